@@ -1,0 +1,51 @@
+"""Time zones, and the one way that wall-clock times become instants and back."""
+
+import reprlib
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time
+from functools import cache
+from importlib.resources import files
+from zoneinfo import ZoneInfo
+
+
+class _PackagedZone(ZoneInfo):
+    def __reduce__(self) -> tuple[Callable[[str], ZoneInfo], tuple[str]]:
+        # A zone read from a file refuses to be pickled or copied, and so would every datetime that carries it.
+        return zone, (self.key,)
+
+
+@cache
+def _keys_by_lower_case() -> dict[str, str]:
+    return {key.lower(): key for key in files("tzdata").joinpath("zones").read_text("ascii").split()}
+
+
+@cache
+def _load(key: str) -> ZoneInfo:
+    with files("tzdata").joinpath("zoneinfo", *key.split("/")).open("rb") as file:
+        return _PackagedZone.from_file(file, key=key)
+
+
+def zone(name: str) -> ZoneInfo:
+    """The IANA zone or alias of this name, in any letter case.
+
+    It comes from the tzdata package, so that hosts with different system files still agree on every time.
+    """
+    key = _keys_by_lower_case().get(name.strip().lower())
+    if key is None:
+        raise ValueError(f"Unknown time zone {reprlib.repr(name)}. Use an IANA name, such as Europe/Berlin.")
+    return _load(key)
+
+
+def to_utc(local: datetime, zone: ZoneInfo) -> datetime:
+    """The instant of a wall-clock time. A skipped time moves forward by the gap; a repeated one means the first."""
+    return local.replace(tzinfo=zone, fold=0).astimezone(UTC)
+
+
+def to_local(instant: datetime, zone: ZoneInfo) -> datetime:
+    """The naive wall-clock time at an instant. Its `fold` is 1 in the second pass of a repeated hour."""
+    return instant.astimezone(zone).replace(tzinfo=None)
+
+
+def day_start(day: date, zone: ZoneInfo) -> datetime:
+    """The instant at which a local day begins."""
+    return to_utc(datetime.combine(day, time.min), zone)
