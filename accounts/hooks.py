@@ -1,0 +1,7 @@
+"""What the apps above this one do when a user changes. They add themselves; the services call them in the transaction."""
+
+from collections.abc import Callable
+from uuid import UUID
+
+# The user's quiet hours, digests or zone have changed, so messages that were held for them need planning afresh.
+on_timing_changed: list[Callable[[UUID], None]] = []

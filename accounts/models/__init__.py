@@ -1,0 +1,5 @@
+from accounts.models.keys import ApiKey
+from accounts.models.preferences import Category, Mute, PreferenceSet
+from accounts.models.users import Device, User
+
+__all__ = ["ApiKey", "Category", "Device", "Mute", "PreferenceSet", "User"]

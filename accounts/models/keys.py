@@ -1,0 +1,23 @@
+from django.db import models
+from django.utils import timezone
+
+from core.fields import new_id
+
+
+class ApiKey(models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    name = models.CharField(max_length=200)
+    prefix = models.CharField(max_length=16, editable=False)  # Enough of the key to recognise it by.
+    secret_hash = models.CharField(max_length=64, unique=True, editable=False)
+    scopes = models.JSONField(default=list)
+    rate_limit = models.PositiveIntegerField(null=True, blank=True, help_text="Requests a minute. Empty for no limit.")
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    last_used_at = models.DateTimeField(null=True, editable=False)
+    revoked_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        verbose_name = "API key"
+
+    def __str__(self) -> str:
+        return self.name

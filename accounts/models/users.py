@@ -1,0 +1,99 @@
+from typing import Any, ClassVar
+
+from django.conf import settings
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from accounts.scopes import ROLE_SCOPES, Role
+from core.actors import Actor
+from core.fields import EncryptedJSONField, EncryptedTextField, new_id
+from core.models import Record
+
+
+class UserManager(BaseUserManager["User"]):
+    def create_superuser(self, username: str, password: str | None = None) -> "User":
+        from accounts.services import create_user
+
+        values = {"name": username, "username": username, "password": password, "role": Role.ADMINISTRATOR}
+        return create_user(values, actor=Actor.command("createsuperuser"))
+
+
+class User(Record, AbstractBaseUser):
+    """Anyone who can be notified, hold a lease or log in."""
+
+    name = models.CharField(max_length=200, blank=True)
+    email = EncryptedTextField(max_length=254, blank=True)
+    email_hash = models.CharField(max_length=32, null=True, editable=False)  # noqa: DJ001
+    phone = EncryptedTextField(max_length=32, blank=True)
+    phone_hash = models.CharField(max_length=32, null=True, editable=False)  # noqa: DJ001
+    slack = EncryptedTextField(max_length=300, blank=True, help_text="A member id, or an incoming webhook's URL.")
+    timezone = models.CharField(max_length=64, blank=True, help_text="Such as Europe/Berlin.")
+    metadata = EncryptedJSONField(default=dict, blank=True)
+    is_active = models.BooleanField("active", default=True, help_text="Inactive users get no messages and no access.")
+
+    username = models.CharField("login name", max_length=150, null=True, blank=True, unique=True)
+    role = models.CharField(max_length=16, choices=Role, blank=True, help_text="Opens the admin and others' data.")
+
+    # Part of the cache key of this user's preferences. Zero while they have never set any.
+    preferences_version = models.IntegerField(default=0, editable=False)
+
+    objects: ClassVar[UserManager] = UserManager()
+
+    USERNAME_FIELD = "username"
+
+    class Meta(Record.Meta):
+        indexes = [
+            models.Index(fields=["email_hash"], condition=Q(email_hash__isnull=False), name="user_email"),
+            models.Index(fields=["phone_hash"], condition=Q(phone_hash__isnull=False), name="user_phone"),
+            models.Index(fields=["name"], name="user_name"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name or self.username or self.external_id or self.email or str(self.id)
+
+    @property
+    def zone_name(self) -> str:
+        return self.timezone or settings.DEFAULT_TIMEZONE
+
+    @property
+    def scopes(self) -> frozenset[str]:
+        return ROLE_SCOPES[self.role]
+
+    def as_actor(self, ip: str = "") -> Actor:
+        return Actor("user", self.name or self.username or str(self.id), self.id, self.scopes, ip)
+
+    # What Django's admin asks. Duebell's own pages go by scopes; those of other apps are for administrators.
+
+    @property
+    def is_staff(self) -> bool:
+        return bool(self.role)
+
+    def has_perm(self, perm: str, obj: Any = None) -> bool:
+        return self.is_active and self.role == Role.ADMINISTRATOR
+
+    def has_module_perms(self, app_label: str) -> bool:
+        return self.has_perm(app_label)
+
+    def get_short_name(self) -> str:
+        return str(self)
+
+
+class Device(models.Model):
+    class Platform(models.TextChoices):
+        ANDROID = "android", "Android"
+        IOS = "ios", "iOS"
+        WEB = "web", "Web"
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="devices")
+    platform = models.CharField(max_length=8, choices=Platform)
+    token = EncryptedTextField()  # An FCM token, or a Web Push subscription as JSON.
+    token_hash = models.CharField(max_length=32, unique=True, editable=False)
+    name = models.CharField(max_length=100, blank=True)
+    registered_at = models.DateTimeField(default=timezone.now, editable=False)
+    retired_at = models.DateTimeField(null=True, editable=False)  # When the provider said that the token is dead.
+
+    def __str__(self) -> str:
+        return self.name or self.get_platform_display()

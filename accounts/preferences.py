@@ -1,0 +1,67 @@
+"""How one person wants to be told, and what follows from it. Pure: times are passed in."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime, time, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from accounts.models import Category
+from core.localtime import to_local, to_utc
+
+DEFAULT_DIGEST_TIME = "08:00"
+WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+
+
+@dataclass(frozen=True, slots=True)
+class Preferences:
+    """Only what the person has chosen, as plain JSON values. Whatever is absent follows the operator's defaults."""
+
+    channels: dict[str, bool] = field(default_factory=dict)
+    categories: dict[str, dict[str, bool]] = field(default_factory=dict)  # Category, then channel.
+    quiet_hours: dict[str, str] | None = None  # "start" and "end", as HH:MM.
+    # By category: "frequency" (hourly, daily or weekly), "time" as HH:MM, and "weekday".
+    digests: dict[str, dict[str, Any]] = field(default_factory=dict)
+    mutes: dict[str, float | None] = field(default_factory=dict)  # By entity: when it ends, in Unix seconds.
+
+    def wants(self, category: Category, channel: str) -> bool:
+        if category.required:
+            return True
+        if not self.channels.get(channel, True):
+            return False
+        chosen = self.categories.get(category.key, {}).get(channel)
+        return channel not in category.channels_off if chosen is None else chosen
+
+    def has_muted(self, entities: Iterable[str], now: datetime) -> bool:
+        ends = (self.mutes[entity] for entity in entities if entity in self.mutes)
+        return any(end is None or end > now.timestamp() for end in ends)
+
+    def after_quiet_hours(self, moment: datetime, zone: ZoneInfo) -> datetime:
+        """The moment itself, or the end of the quiet hours that it falls in."""
+        if not self.quiet_hours:
+            return moment
+        start, end = time.fromisoformat(self.quiet_hours["start"]), time.fromisoformat(self.quiet_hours["end"])
+        today = to_local(moment, zone).date()
+        for day in (today - timedelta(days=1), today):
+            ends_at = to_utc(datetime.combine(day + timedelta(days=end < start), end), zone)
+            if to_utc(datetime.combine(day, start), zone) <= moment < ends_at:
+                return ends_at
+        return moment
+
+    def next_digest(self, category: str, now: datetime, zone: ZoneInfo) -> datetime | None:
+        """When the category's next digest goes, or None where its messages go one by one."""
+        digest = self.digests.get(category)
+        if not digest or digest["frequency"] == "off":
+            return None
+        at = time.fromisoformat(digest.get("time", DEFAULT_DIGEST_TIME))
+        local = to_local(now, zone)
+        if digest["frequency"] == "hourly":
+            wait = (at.minute - local.minute - 1) % 60 + 1
+            return now.replace(second=0, microsecond=0) + timedelta(minutes=wait)
+        days = [local.date() + timedelta(days=ahead) for ahead in range(8)]
+        if digest["frequency"] == "weekly":
+            days = [day for day in days if WEEKDAYS[day.weekday()] == digest.get("weekday", "monday")]
+        return next(moment for day in days if (moment := to_utc(datetime.combine(day, at), zone)) > now)
+
+
+NO_CHOICES = Preferences()

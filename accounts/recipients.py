@@ -1,0 +1,72 @@
+"""Users as the sender needs them: addresses and preferences, for a whole batch in a few queries."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+
+from accounts.channels import Channel
+from accounts.models import Device, User
+from accounts.preference_store import load_preferences
+from accounts.preferences import NO_CHOICES, Preferences
+from core.localtime import zone
+
+
+class PushTarget(NamedTuple):
+    id: UUID
+    platform: str
+    token: str
+
+
+@dataclass(slots=True)
+class Recipient:
+    id: UUID
+    name: str
+    email: str
+    email_hash: str | None
+    phone: str
+    phone_hash: str | None
+    slack: str
+    timezone: str
+    is_active: bool
+    preferences_version: int
+    preferences: Preferences = NO_CHOICES
+    devices: tuple[PushTarget, ...] = ()
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return zone(self.timezone or settings.DEFAULT_TIMEZONE)
+
+    def has_address(self, channel: str) -> bool:
+        match channel:
+            case Channel.EMAIL:
+                return bool(self.email)
+            case Channel.SMS:
+                return bool(self.phone)
+            case Channel.SLACK:
+                return bool(self.slack)
+            case Channel.PUSH:
+                return bool(self.devices)
+        return True
+
+
+COLUMNS = Recipient.__match_args__[:10]
+
+
+def load_recipients(user_ids: Iterable[UUID], *, devices: bool = False) -> dict[UUID, Recipient]:
+    """Deleted users are included, as inactive."""
+    ids = set(user_ids)
+    if not ids:
+        return {}
+    recipients = {row[0]: Recipient(*row) for row in User.objects.filter(id__any=ids).values_list(*COLUMNS)}
+    versions = {key: person.preferences_version for key, person in recipients.items() if person.preferences_version}
+    for user_id, preferences in load_preferences(versions).items():
+        recipients[user_id].preferences = preferences
+    if devices:
+        live = Device.objects.filter(user__any=ids, retired_at=None)
+        for user_id, *device in live.values_list("user", "id", "platform", "token"):
+            recipients[user_id].devices += (PushTarget(*device),)  # type: ignore[arg-type]
+    return recipients

@@ -1,0 +1,5 @@
+from django.urls import path
+
+from accounts.setup import setup
+
+urlpatterns = [path("setup/<str:token>", setup)]

@@ -1,0 +1,13 @@
+from django.apps import AppConfig
+from django.utils.module_loading import autodiscover_modules
+
+
+class WiringConfig(AppConfig):
+    name = "config"
+
+    def ready(self) -> None:
+        from config.celery import app
+        from core.duties.celery_tasks import register_tasks
+
+        autodiscover_modules("tasks")
+        register_tasks(app)

@@ -1,0 +1,53 @@
+import os
+import signal
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from celery import signals
+from django.core.management import CommandError
+
+from config.celery import app
+from config.cluster import ClusterCommand
+from core import processes
+from core.duties import DUTIES, stopping
+from core.duties.runner import runner
+from core.duties.waking import publisher
+from core.redis import redis_is_up
+from notifications.providers import sync_environment_provider
+
+
+class Command(ClusterCommand):
+    help = "Run the sweeps as a Celery worker, as part of a cluster."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--queues", help=f"comma-separated (default: all of {', '.join(DUTIES)})")
+        parser.add_argument("--processes", type=int, help="default: one for each core, up to 4")
+
+    def handle(self, *args: Any, queues: str | None, **options: Any) -> None:
+        names = queues.split(",") if queues else list(DUTIES)
+        if unknown := set(names) - set(DUTIES):
+            raise CommandError(f"No such queue: {', '.join(sorted(unknown))}. There are: {', '.join(DUTIES)}.")
+        sync_environment_provider()
+        os.environ["CELERY_SKIP_CHECKS"] = "1"  # They would load the whole web application into each worker.
+        processes.supervise(lambda: work(names), options["processes"] or processes.default_count())
+
+
+def work(names: list[str]) -> None:
+    signal.signal(signal.SIGTERM, lambda *args: sys.exit())  # Until Celery has put in its own handler.
+    signals.worker_shutting_down.connect(lambda **kwargs: stopping.set(), weak=False)
+    publisher.start()
+    # Ticks come through Redis. While it is down, the duties keep time themselves.
+    runner.start(names, ticks_itself=lambda: not redis_is_up())
+    try:
+        app.Worker(  # type: ignore[attr-defined]
+            pool_cls="solo",
+            queues=names,
+            quiet=True,
+            prefetch_multiplier=0,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        ).start()
+    finally:
+        runner.stop()

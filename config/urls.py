@@ -1,0 +1,25 @@
+from django.contrib import admin
+from django.urls import include, path
+from django.views.generic import RedirectView
+
+from core import probes
+from core.api import docs
+
+api = [
+    path("", include("accounts.api.urls")),
+    path("", include("notifications.api.urls")),
+]
+
+urlpatterns = [
+    path("api/v1/", include(api)),
+    path("live", probes.live),
+    path("ready", probes.ready),
+    path("api/schema", docs.schema, name="schema"),
+    path("api/docs", docs.page, name="api-docs"),
+    path("admin/", admin.site.urls),
+    path("", include("accounts.urls")),
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+]
+
+handler404 = "core.api.errors.not_found"
+handler500 = "core.api.errors.server_error"

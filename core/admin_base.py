@@ -1,0 +1,140 @@
+"""The base of every admin page: rights come from scopes, writes go through services, and no list counts a whole table."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any, TypeVar
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.db.models import Model
+from django.http import HttpRequest, HttpResponse
+
+from core.actors import Actor
+from core.errors import Problem
+
+M = TypeVar("M", bound=Model)
+
+COUNT_LIMIT = 10_000
+
+
+def actor_of(request: HttpRequest) -> Actor:
+    user: Any = request.user
+    actor: Actor = user.as_actor(ip=request.META.get("REMOTE_ADDR", ""))
+    return actor
+
+
+def holds(request: HttpRequest, scope: str | None) -> bool:
+    return scope is not None and request.user.is_authenticated and actor_of(request).can(scope)
+
+
+class CappedPaginator(Paginator[Any]):
+    @cached_property
+    def count(self) -> int:
+        rows: Any = self.object_list
+        return int(rows.order_by().values("pk")[:COUNT_LIMIT].count())
+
+
+class ScopedAdmin(admin.ModelAdmin[M]):
+    """`save_model` and `delete_model` call services. A `Problem` that they raise is shown on the form."""
+
+    read_scope: str
+    write_scope: str | None = None  # None makes the pages read-only.
+
+    paginator = CappedPaginator
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    list_per_page = 50
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request)
+
+    def has_view_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return holds(request, self.read_scope)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return holds(request, self.write_scope)
+
+    def has_change_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return holds(request, self.write_scope)
+
+    def has_delete_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return holds(request, self.write_scope)
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            return super().changeform_view(request, *args, **kwargs)
+        except Problem as problem:
+            request.refusal = problem  # type: ignore[attr-defined]
+            return super().changeform_view(request, *args, **kwargs)
+
+    def get_form(self, request: HttpRequest, obj: M | None = None, change: bool = False, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, change, **kwargs)
+        refusal: Problem | None = getattr(request, "refusal", None)
+        if refusal is None:
+            return form
+
+        def clean(self: forms.ModelForm[M]) -> None:
+            show_problem(self, refusal)
+
+        return type(form.__name__, (form,), {"clean": clean})
+
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        try:
+            return super().delete_view(request, object_id, extra_context)
+        except Problem as problem:
+            self.message_user(request, problem.message, messages.ERROR)
+            return self.response_post_save_change(request, self.model())
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        # Services delete softly, so nothing that points at these goes with them.
+        names = [str(obj) for obj in objs]
+        return names, {self.opts.verbose_name_plural: len(names)}, set(), []
+
+    def delete_queryset(self, request: HttpRequest, queryset: Any) -> None:
+        self.apply(request, queryset, lambda obj: self.delete_model(request, obj))
+
+    def apply(self, request: HttpRequest, rows: Iterable[M], service: Callable[[M], object], done: str = "") -> None:
+        """Run a service on each row in a transaction of its own, and report on them. `done` is a past participle."""
+        succeeded = 0
+        for row in rows:
+            try:
+                with transaction.atomic():
+                    service(row)
+                succeeded += 1
+            except Problem as problem:
+                self.message_user(request, f"{row}: {problem.message}", messages.ERROR)
+        if succeeded and done:
+            noun = self.opts.verbose_name if succeeded == 1 else self.opts.verbose_name_plural
+            self.message_user(request, f"{succeeded} {noun} {done}.", messages.SUCCESS)
+
+    # Services keep the audit trail. Django's own log would hold a second, unencrypted copy of each object's name.
+
+    def log_addition(self, *args: Any, **kwargs: Any) -> Any:
+        pass
+
+    def log_change(self, *args: Any, **kwargs: Any) -> Any:
+        pass
+
+    def log_deletions(self, *args: Any, **kwargs: Any) -> Any:
+        pass
+
+
+def show_problem(form: forms.BaseForm, problem: Problem) -> None:
+    for detail in problem.details or [{"field": "", "message": problem.message}]:
+        names = (detail["field"], detail["field"].removesuffix("_id"))
+        form.add_error(next((name for name in names if name in form.fields), None), detail["message"])
+
+
+def form_values(form: forms.ModelForm[Any], *, changed_only: bool) -> dict[str, Any]:
+    """A form's data as a service takes it: relations as ids."""
+    values = {}
+    for name in form.changed_data if changed_only else form.cleaned_data:
+        value = form.cleaned_data[name]
+        field = form.fields[name]
+        if isinstance(field, forms.ModelChoiceField) and not isinstance(field, forms.ModelMultipleChoiceField):
+            values[f"{name}_id"] = value and value.pk
+        else:
+            values[name] = {} if isinstance(field, forms.JSONField) and value is None else value
+    return values

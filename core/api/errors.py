@@ -1,0 +1,52 @@
+"""The one shape in which the API says no."""
+
+import logging
+
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
+from django.db import IntegrityError, connection
+from django.http import HttpRequest, HttpResponse, UnreadablePostError
+from django.views import defaults
+
+from core import errors
+from core.api.outputs import json_response
+from core.batches import DATABASE_TROUBLE
+from core.logs import request_id
+
+logger = logging.getLogger(__name__)
+
+
+def problem_response(problem: errors.Problem) -> HttpResponse:
+    body = {"error": {**problem.as_json(), "request_id": request_id.get()}}
+    return json_response(body, problem.status, problem.headers)
+
+
+def as_problem(error: Exception) -> errors.Problem | None:
+    """The refusal that an exception stands for, or None for a fault of ours."""
+    if isinstance(error, errors.Problem):
+        return error
+    if isinstance(error, RequestDataTooBig | TooManyFieldsSent):
+        return errors.TooLarge("The request is too large.")
+    if isinstance(error, UnreadablePostError):
+        return errors.Invalid("The request's body was cut short.")
+    if isinstance(error, IntegrityError):
+        return errors.Conflict("Another request changed the same data at the same time. Try again.")
+    if isinstance(error, DATABASE_TROUBLE):
+        logger.warning("A request could not use the database (%s)", type(error).__name__)
+        if not connection.in_atomic_block:
+            connection.close()
+        problem = errors.Unavailable("The database is not available. Try again shortly.")
+        problem.headers["Retry-After"] = "2"
+        return problem
+    return None
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return problem_response(errors.NotFound("No such route or object. Routes have no trailing slash."))
+    return defaults.page_not_found(request, exception)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return problem_response(errors.Broken("Something went wrong on our side. The log has this request's id."))
+    return defaults.server_error(request)

@@ -1,0 +1,54 @@
+"""`Idempotency-Key`: a write that is sent twice happens once, and gets the same answer."""
+
+import hashlib
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.db import IntegrityError, transaction
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from core import bulk
+from core.actors import Actor
+from core.errors import Invalid, KeyReused
+from core.keys import lookup_hash
+from core.models import IdempotencyRecord
+
+LIFETIME = timedelta(hours=24)
+LONGEST_KEY = 255
+
+
+def run_once(request: HttpRequest, actor: Actor, write: Callable[[], HttpResponse]) -> HttpResponse:
+    """Call this inside the write's transaction. A refused write rolls back, and leaves its key unused."""
+    given = request.META.get("HTTP_IDEMPOTENCY_KEY") or request.META.get("HTTP_X_IDEMPOTENCY_KEY")
+    if not given:
+        return write()
+    if len(given) > LONGEST_KEY:
+        raise Invalid(f"An idempotency key has at most {LONGEST_KEY} characters.", field="Idempotency-Key")
+    now = timezone.now()
+    # The scopes count as part of the caller, or a person's narrow token could replay what their full one was told.
+    caller = f"{actor.kind} {actor.id} {sorted(actor.scopes)}"
+    record = IdempotencyRecord(
+        key=lookup_hash(caller + given.strip('"')),
+        request_hash=lookup_hash(f"{request.method} {request.path} {hashlib.sha256(request.body).hexdigest()}"),
+        expires_at=now + LIFETIME,
+    )
+    try:
+        with transaction.atomic():
+            bulk.insert([record])  # A request with the same key waits here until this one ends.
+    except IntegrityError:
+        earlier = IdempotencyRecord.objects.select_for_update().filter(key=record.key).first()
+        if earlier and earlier.expires_at > now:
+            if earlier.request_hash != record.request_hash:
+                raise KeyReused("This idempotency key was used for a different request.") from None
+            stored = earlier.response
+            headers = {**stored["headers"], "Idempotent-Replayed": "true"}
+            return HttpResponse(stored["body"], status=stored["status"], headers=headers)
+    response = write()
+    record.response = {
+        "status": response.status_code,
+        "headers": dict(response.headers),
+        "body": response.content.decode(),
+    }
+    record.save()
+    return response

@@ -1,0 +1,57 @@
+"""Keyset pagination. A cursor holds the last row's sort value and id, so a page costs the same at any depth."""
+
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+from rest_framework import serializers
+
+from core.api.inputs import YEARS, Input, Text
+from core.errors import Invalid
+
+
+class PageQuery(Input):
+    """The base of a list's query string. Each further field's `source` is the ORM look-up that it filters by."""
+
+    cursor = Text(200, required=False, help_text="The `next_cursor` of the page before.")
+    page_size = serializers.IntegerField(min_value=1, max_value=100, default=20)
+
+
+def paginate(
+    rows: QuerySet[Any], query: dict[str, Any], render: Callable[[Any], Any], order: str = "-id"
+) -> dict[str, Any]:
+    """One page of the rows that match a parsed `PageQuery`. `order` is the id, or a time that is never null."""
+    filters = dict(query)
+    size, cursor = filters.pop("page_size"), filters.pop("cursor", None)
+    column = order.removeprefix("-")
+    beyond, by_id = ("lt", "-id") if order.startswith("-") else ("gt", "id")
+    if filters:
+        rows = rows.filter(**filters)
+    if cursor:
+        value, last_id = _decode(cursor, timed=column != "id")
+        after = Q(**{f"id__{beyond}": last_id})
+        if value is not None:
+            after = Q(**{f"{column}__{beyond}e": value}) & (Q(**{f"{column}__{beyond}": value}) | after)
+        rows = rows.filter(after)
+    page = list(rows.order_by(*dict.fromkeys([order, by_id]))[: size + 1])
+    next_cursor = _encode(page[size - 1], column) if len(page) > size else None
+    return {"results": [render(row) for row in page[:size]], "next_cursor": next_cursor}
+
+
+def _encode(row: Any, column: str) -> str:
+    value = "" if column == "id" else getattr(row, column).isoformat()
+    return urlsafe_b64encode(row.id.bytes + value.encode()).rstrip(b"=").decode()
+
+
+def _decode(cursor: str, *, timed: bool) -> tuple[datetime | None, UUID]:
+    try:
+        raw = urlsafe_b64decode(cursor + "==")
+        value = datetime.fromisoformat(raw[16:].decode()) if raw[16:] else None
+        if timed != bool(value) or (value and (value.tzinfo is None or value.year not in YEARS)):
+            raise ValueError
+        return value, UUID(bytes=raw[:16])
+    except ValueError:
+        raise Invalid("This cursor is not from this list.", field="cursor") from None

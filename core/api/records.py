@@ -1,0 +1,171 @@
+"""The routes that users, reminders, resources and leases share, written once."""
+
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from rest_framework.decorators import action
+
+from core import records
+from core.api.inputs import ExternalId, Input, JsonObject, Many
+from core.api.outputs import Output
+from core.api.pagination import PageQuery, paginate
+from core.api.views import ApiViewSet, Operation, read_json
+from core.errors import Invalid, NotFound, PreconditionFailed, Problem
+from core.models import Record
+
+R = TypeVar("R", bound=Record)
+
+BULK_LIMIT = 1000
+READS = ("list", "retrieve", "retrieve_external")
+WRITES = ("create", "bulk", "update", "partial_update", "destroy", "upsert_external", "destroy_external")
+
+
+class AnyItem(JsonObject):
+    def run_validation(self, data: Any = None) -> Any:
+        return data  # Each is checked on its own, so that one bad item does not refuse the rest.
+
+
+class BulkInput(Input):
+    items = Many(AnyItem(), BULK_LIMIT)
+
+
+class ExternalIdInput(Input):
+    external_id = ExternalId()
+
+
+def record_operations(
+    *,
+    read: str,
+    write: str,
+    own: Sequence[str],
+    body: type[Input],
+    query: type[PageQuery],
+    response: type[Output],
+) -> dict[str, Operation]:
+    """`own` names the actions that a person may use on their own records."""
+    shapes: dict[str, dict[str, Any]] = {
+        "list": {"query": query, "response": response, "paged": True},
+        "retrieve": {"response": response},
+        "retrieve_external": {"response": response},
+        "create": {"body": body, "response": response, "status": 201},
+        "bulk": {"body": body, "bulk": True},
+        "update": {"body": body, "response": response},
+        "partial_update": {"body": body, "response": response},
+        "upsert_external": {"body": body, "response": response, "other_status": 201},
+        "destroy": {},
+        "destroy_external": {},
+    }
+    return {
+        name: Operation(read if name in READS else write, own=name in own, **shape) for name, shape in shapes.items()
+    }
+
+
+class RecordViewSet(ApiViewSet, Generic[R]):
+    """A subclass sets `operations = record_operations(...)` and connects the four methods below to its services."""
+
+    def visible(self) -> QuerySet[R]:
+        """The records that are not deleted and that the caller may use this operation on."""
+        raise NotImplementedError
+
+    def create_many(self, items: Sequence[dict[str, Any] | Problem]) -> Sequence[R | Problem]:
+        raise NotImplementedError
+
+    def change(self, record: R, values: dict[str, Any]) -> R:
+        raise NotImplementedError
+
+    def remove(self, record: R) -> None:
+        raise NotImplementedError
+
+    def hold(self, record: R) -> R:
+        """Lock the record as its services do."""
+        return records.lock(type(record), record.id)
+
+    def find(self, record_id: UUID) -> R:
+        """The record for an action to work on. With `If-Match`, it stays at that revision until the action ends."""
+        return self._guard(records.fetch(self.visible(), id=record_id))
+
+    def find_external(self, external_id: str) -> R:
+        name = ExternalIdInput.parse({"external_id": external_id})["external_id"]
+        space = self.actor.id_space(str(self.operation.scope))
+        return self._guard(records.fetch(self.visible(), external_id=name, id_space=space))
+
+    def _guard(self, record: R) -> R:
+        expected = self.request.META.get("HTTP_IF_MATCH", "*")
+        if expected != "*" and self.request.method not in ("GET", "HEAD"):
+            record = self.hold(record)
+            if str(record.revision) not in [tag.strip(' W/"') for tag in expected.split(",")]:
+                raise PreconditionFailed(f'It has changed since you read it. Its ETag is now "{record.revision}".')
+        return record
+
+    def respond(self, result: Any, status: int) -> HttpResponse:
+        response = super().respond(result, status)
+        if isinstance(result, Record):
+            response["ETag"] = f'"{result.revision}"'
+        return response
+
+    def parse_body(self, request: HttpRequest) -> dict[str, Any]:
+        return BulkInput.parse(read_json(request)) if self.operation.bulk else super().parse_body(request)
+
+    def list(self, request: HttpRequest) -> dict[str, Any]:
+        """List them, newest first."""
+        return paginate(self.visible(), self.query, self.render)
+
+    def create(self, request: HttpRequest) -> R | HttpResponse:
+        """Create one."""
+        return records.only(self.create_many([self.body]))
+
+    @action(detail=False, methods=["post"])
+    def bulk(self, request: HttpRequest) -> dict[str, Any]:
+        """Create up to 1,000. Each item has its own result, in order, and a bad one does not stop the others."""
+        items = records.attempt_each(self.body["items"], (self.operation.body or Input).parse)
+        return {"results": [self.bulk_result(result) for result in self.create_many(items)]}
+
+    def bulk_result(self, result: R | Problem) -> dict[str, Any]:
+        if isinstance(result, Problem):
+            return {"status": result.status, "error": result.as_json()}
+        return {"status": 201, "id": result.id}
+
+    def retrieve(self, request: HttpRequest, id: UUID) -> R:
+        """Get one."""
+        return self.find(id)
+
+    def update(self, request: HttpRequest, id: UUID) -> R:
+        """Replace one. Fields that are left out return to their defaults."""
+        return self.change(self.find(id), self.body)
+
+    def partial_update(self, request: HttpRequest, id: UUID) -> R:
+        """Change the fields that are sent."""
+        return self.change(self.find(id), self.body)
+
+    def destroy(self, request: HttpRequest, id: UUID) -> None:
+        """Delete one. Its unsent messages are withdrawn, and its history is kept."""
+        self.remove(self.find(id))
+
+    @action(detail=False, url_path="external/<path:external_id>")
+    def retrieve_external(self, request: HttpRequest, external_id: str) -> R:
+        """Get one by your own id."""
+        return self.find_external(external_id)
+
+    @retrieve_external.mapping.put
+    def upsert_external(self, request: HttpRequest, external_id: str) -> R | HttpResponse:
+        """Create or replace one by your own id."""
+        values = self.body | ExternalIdInput.parse({"external_id": external_id})
+        if self.body.get("external_id") not in (None, values["external_id"]):
+            raise Invalid("The external_id in the body is not the one in the path.", field="external_id")
+        try:
+            return self.change(self.find_external(external_id), values)
+        except NotFound:
+            if "HTTP_IF_MATCH" in request.META:
+                raise PreconditionFailed("Nothing has this external_id.") from None
+        (created,) = self.create_many([values])
+        if isinstance(created, Problem) and created.code == "external_id_taken":
+            return self.change(self.find_external(external_id), values)  # A parallel request has just made it.
+        return self.respond(records.only([created]), 201)
+
+    @retrieve_external.mapping.delete
+    def destroy_external(self, request: HttpRequest, external_id: str) -> None:
+        """Delete one by your own id."""
+        self.remove(self.find_external(external_id))

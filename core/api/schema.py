@@ -1,0 +1,108 @@
+"""The OpenAPI description of each `Operation`."""
+
+from functools import cache
+from typing import Any
+
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
+from rest_framework import serializers
+
+from core.api.inputs import Input
+from core.api.views import Operation
+
+
+class ErrorDetail(serializers.Serializer[Any]):
+    field = serializers.CharField(allow_blank=True)
+    message = serializers.CharField()
+
+
+class ItemError(serializers.Serializer[Any]):
+    code = serializers.CharField()
+    message = serializers.CharField()
+    details = ErrorDetail(many=True)
+
+
+class Error(ItemError):
+    request_id = serializers.CharField()
+
+
+class ErrorResponse(serializers.Serializer[Any]):
+    error = Error()
+
+
+class BulkResult(serializers.Serializer[Any]):
+    status = serializers.IntegerField(help_text="The HTTP status that this item would have got alone.")
+    id = serializers.UUIDField(required=False)
+    error = ItemError(required=False)
+
+
+class BulkResponse(serializers.Serializer[Any]):
+    results = BulkResult(many=True)
+
+
+@cache
+def _page_of(item: Any) -> Any:
+    fields = {"results": item(many=True), "next_cursor": serializers.CharField(allow_null=True)}
+    return type(f"{item.__name__.removesuffix('Output')}Page", (serializers.Serializer,), fields)
+
+
+@cache
+def _bulk_of(item: Any) -> Any:
+    return type(f"Bulk{item.__name__}", (Input,), {"items": serializers.ListField(child=item(), max_length=1000)})
+
+
+class OperationSchema(AutoSchema):
+    @property
+    def declared(self) -> Operation:
+        return self.view.operation  # type: ignore[attr-defined,no-any-return]
+
+    def get_operation_id(self) -> str:
+        return f"{self.get_tags()[0].replace('-', '_')}_{self.view.action}"  # type: ignore[attr-defined]
+
+    def get_summary(self) -> str:
+        return super().get_description().partition(". ")[0].partition("\n")[0].rstrip(".")
+
+    def get_description(self) -> str:
+        operation = self.declared
+        if operation.scope is None:
+            return super().get_description()
+        own = ", or a person's token for their own data" if operation.own else ""
+        return f"{super().get_description()}\n\nNeeds the scope `{operation.scope}`{own}."
+
+    def get_auth(self) -> list[Any]:
+        return super().get_auth() if self.declared.scope else []
+
+    def get_request_serializer(self) -> Any:
+        return _bulk_of(self.declared.body) if self.declared.bulk else self.declared.body
+
+    def get_response_serializers(self) -> Any:
+        operation = self.declared
+        body = BulkResponse if operation.bulk else operation.response
+        body = _page_of(body) if operation.paged else body
+        statuses = [operation.status if body else 204, operation.other_status]
+        refusal = OpenApiResponse(ErrorResponse, "The request was refused, or the service is unavailable.")
+        return {status: body for status in statuses if status} | {"4XX": refusal, "503": refusal}
+
+    def get_override_parameters(self) -> list[Any]:
+        parameters: list[Any] = [self.declared.query] if self.declared.query else []
+        if self.method != "GET" and self.declared.writes and self.declared.scope:
+            parameters.append(_header("Idempotency-Key", "Makes a repeat within 24 hours return the first answer."))
+        if self.method in ("PUT", "PATCH", "DELETE") and hasattr(self.view, "hold"):
+            parameters.append(_header("If-Match", "The `ETag` that you read. If it has changed, the answer is 412."))
+        return parameters
+
+    def _is_list_view(self, serializer: Any = None) -> bool:
+        return False  # Pages are described above.
+
+    def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
+        schema = super()._map_basic_serializer(serializer, direction)  # type: ignore[no-untyped-call]
+        if isinstance(serializer, Input):
+            schema["additionalProperties"] = False
+        return schema
+
+    def get_serializer_name(self, serializer: Any, direction: Any) -> str:
+        return type(serializer).__name__.removesuffix("Output")
+
+
+def _header(name: str, description: str) -> OpenApiParameter:
+    return OpenApiParameter(name, str, OpenApiParameter.HEADER, description=description)

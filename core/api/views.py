@@ -1,0 +1,136 @@
+"""The base of every API view. An action declares its `Operation`, which both guards it and documents it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, TypeVar
+
+import orjson
+from django.db import IntegrityError, transaction
+from django.http import HttpRequest, HttpResponse
+from rest_framework.routers import SimpleRouter
+from rest_framework.viewsets import ViewSet
+
+from core.actors import Actor
+from core.api.errors import as_problem, problem_response
+from core.api.idempotency import run_once
+from core.api.inputs import Input
+from core.api.outputs import Output, json_response
+from core.errors import Invalid, MethodNotAllowed, Unauthenticated
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+ANONYMOUS = Actor("anonymous", "anonymous")
+
+
+@dataclass(frozen=True)
+class Operation:
+    scope: str | None  # What it takes to do this to anyone's data. None where no caller is needed, as in logging in.
+    own: bool = False  # Whether a person without that scope may call it. The view then keeps them to their own data.
+    body: type[Input] | None = None  # Parsed into `view.body`; for PATCH, only the fields that were sent.
+    query: type[Input] | None = None  # Parsed into `view.query`.
+    response: type[Output] | None = None  # None answers 204.
+    status: int = 200
+    other_status: int | None = None  # A second way to succeed, such as 200 for a repeat.
+    paged: bool = False  # The response is a page of `response`.
+    bulk: bool = False  # The request is a list of `body`, and the response has a result for each.
+    writes: bool = True  # False for a POST that only computes, and so needs no transaction.
+
+    def __call__(self, handler: F) -> F:
+        handler.operation = self  # type: ignore[attr-defined]
+        return handler
+
+
+class ApiViewSet(ViewSet):
+    """A write runs in one transaction. An action returns a response, or an object for its `response` to render."""
+
+    lookup_url_kwarg = lookup_field = "id"
+    lookup_value_converter = "uuid"
+    operations: ClassVar[dict[str, Operation]] = {}  # For inherited actions, which cannot be decorated.
+
+    actor: Actor
+    body: dict[str, Any]
+    query: dict[str, Any]
+    headers: dict[str, str]
+
+    @property
+    def operation(self) -> Operation:
+        return self.operations.get(self.action) or getattr(self, self.action).operation
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        # In place of DRF's own, which negotiates formats and versions that this API does not have.
+        self.headers = {"Cache-Control": "no-store"}
+        try:
+            response = self._handle(request, kwargs)
+        except Exception as error:
+            if (problem := as_problem(error)) is None:
+                raise
+            response = problem_response(problem)
+        for name, value in self.headers.items():
+            response.setdefault(name, value)
+        return response
+
+    def _handle(self, request: HttpRequest, kwargs: dict[str, Any]) -> HttpResponse:
+        self.action = self.action_map.get(str(request.method).lower(), "")
+        if not self.action:
+            self.headers["Allow"] = ", ".join(self.action_map).upper()
+            raise MethodNotAllowed(f"This route takes {self.headers['Allow']}.")
+        operation = self.operation
+        self.actor = self._authenticate(request) if operation.scope else ANONYMOUS
+        for throttle in self.get_throttles():
+            throttle.allow_request(request, self)  # type: ignore[arg-type]
+        if operation.scope and not (operation.own and self.actor.user_id):
+            self.actor.require(operation.scope)
+        if operation.query:
+            self.query = operation.query.parse(request.GET.dict())
+        if request.method in ("GET", "HEAD"):
+            return self._respond(request, kwargs)
+        self.body = self.parse_body(request)
+        if not operation.writes:
+            return self._respond(request, kwargs)
+        write = transaction.atomic(partial(run_once, request, self.actor, partial(self._respond, request, kwargs)))
+        try:
+            return write()
+        except IntegrityError:
+            # A parallel request took the same unique value. The second try sees its row, and answers accordingly.
+            self.body = self.parse_body(request)
+            return write()
+
+    def _authenticate(self, request: HttpRequest) -> Actor:
+        self.headers["WWW-Authenticate"] = "Bearer"
+        for authenticator in self.get_authenticators():
+            if found := authenticator.authenticate(request):  # type: ignore[arg-type]
+                del self.headers["WWW-Authenticate"]
+                actor: Actor = found[1]
+                return actor
+        raise Unauthenticated("Send an API key or a token as `Authorization: Bearer ...`.")
+
+    def parse_body(self, request: HttpRequest) -> dict[str, Any]:
+        return (self.operation.body or Input).parse(read_json(request), partial=request.method == "PATCH")
+
+    def _respond(self, request: HttpRequest, kwargs: dict[str, Any]) -> HttpResponse:
+        result = getattr(self, self.action)(request, **kwargs)
+        return result if isinstance(result, HttpResponse) else self.respond(result, self.operation.status)
+
+    def respond(self, result: Any, status: int) -> HttpResponse:
+        if result is None:
+            return json_response(None, 204)
+        return json_response(result if isinstance(result, dict) else self.render(result), status)
+
+    def render(self, obj: Any) -> dict[str, Any]:
+        return (self.operation.response or Output).render(obj)
+
+
+def read_json(request: HttpRequest) -> Any:
+    try:
+        return orjson.loads(request.body or b"{}")
+    except orjson.JSONDecodeError as error:
+        raise Invalid(f"The body is not valid JSON: {error}", code="malformed_json") from None
+
+
+def routes(**viewsets: type[ApiViewSet]) -> list[Any]:
+    """URL patterns for each viewset, under its keyword's name with hyphens."""
+    router = SimpleRouter(trailing_slash=False, use_regex_path=False)
+    for name, viewset in viewsets.items():
+        router.register(name.replace("_", "-"), viewset, basename=name)
+    return list(router.urls)

@@ -1,0 +1,40 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.apps import AppConfig
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from django.db.models.signals import post_migrate
+
+
+def migrations_are_applied() -> bool:
+    executor = MigrationExecutor(connection)
+    return not executor.migration_plan(executor.loader.graph.leaf_nodes())
+
+
+def after_migrate(app: AppConfig, install: Callable[[], None]) -> None:
+    """Have `install` put in the rows that an app needs, whenever the schema has been brought up to date."""
+
+    def receiver(**kwargs: Any) -> None:
+        if migrations_are_applied():
+            install()
+
+    post_migrate.connect(receiver, sender=app, weak=False)
+
+
+class CoreConfig(AppConfig):
+    name = "core"
+    verbose_name = "Operations"
+
+    def ready(self) -> None:
+        import core.bulk  # noqa: F401  Registers the `any` look-up.
+
+        after_migrate(self, _install)
+
+
+def _install() -> None:
+    from core.duties.beat import install_entries
+    from core.keys import install_keys
+
+    install_keys()
+    install_entries()

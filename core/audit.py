@@ -1,0 +1,43 @@
+"""The audit trail. Services write to it in the transaction that makes the change."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db import models
+from django.utils import timezone
+
+from core import bulk
+from core.actors import Actor
+from core.logs import request_id
+from core.models import AuditEntry
+
+
+def record(actor: Actor, action: str, subject: models.Model | type[models.Model], **details: Any) -> None:
+    """Note one action on an object or, given a model, on a batch of its rows."""
+    record_many(actor, action, [subject], **details)
+
+
+def record_many(
+    actor: Actor, action: str, subjects: Sequence[models.Model | type[models.Model]], **details: Any
+) -> None:
+    shared = {
+        "at": timezone.now(),
+        "actor_kind": actor.kind,
+        "actor_id": actor.id,
+        "actor_name": actor.name,
+        "action": action,
+        "request_id": request_id.get(),
+        "ip": actor.ip,
+        "details": details,
+    }
+    bulk.insert(
+        [
+            AuditEntry(
+                object_type=str(subject._meta.model_name),
+                object_id=subject.pk if isinstance(subject.pk, UUID) else None,
+                **shared,
+            )
+            for subject in subjects
+        ]
+    )

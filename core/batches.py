@@ -1,0 +1,95 @@
+"""The batch loop: lock rows that are due, and handle them in one transaction."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db.models import Min, QuerySet
+from django.utils import timezone
+
+from core.models import Scheduled
+
+logger = logging.getLogger(__name__)
+
+BATCH_SIZE = 500  # Large enough to spread each query's cost, small enough to hold SQLite's write lock briefly.
+RETRY_AFTER_ERROR = timedelta(minutes=1)
+DATABASE_TROUBLE = (OperationalError, InterfaceError)
+
+S = TypeVar("S", bound=Scheduled)
+
+
+@contextmanager
+def sweep_transaction() -> Iterator[None]:
+    """A transaction in which PostgreSQL keeps to the indexes.
+
+    A queue table goes from empty to full between two statistics runs. On the old statistics the planner would read
+    and sort the whole backlog for every batch.
+    """
+    with transaction.atomic():
+        if connection.vendor == "postgresql":
+            plans = ("seqscan", "bitmapscan", "sort", "hashjoin", "mergejoin")
+            with connection.cursor() as cursor:
+                cursor.execute(";".join(f"SET LOCAL enable_{plan} = off" for plan in plans))
+        yield
+
+
+def process_due(
+    rows: QuerySet[S],
+    handle: Callable[[list[S], datetime], None],
+    *,
+    size: int = BATCH_SIZE,
+    lock: tuple[str, ...] = ("self",),
+) -> int:
+    """Pass one batch of due rows to `handle`, which must move their `due_at` on. Return how many there were.
+
+    `rows` is ordered as the work should be taken. `lock` can add relations in `select_related` to lock as well.
+    If the batch raises, each row is handled alone, and one that still raises keeps its error and waits a minute.
+    """
+    now = timezone.now()
+    due = rows.filter(due_at__lte=now)
+
+    def run(candidates: QuerySet[S]) -> int:
+        with sweep_transaction():
+            batch = list(candidates.select_for_update(skip_locked=True, no_key=True, of=lock)[:size])
+            if recovered := [row for row in batch if row.error_at]:
+                rows.model._default_manager.filter(pk__in=[row.pk for row in recovered]).update(error="", error_at=None)
+                for row in recovered:
+                    row.error, row.error_at = "", None
+            if batch:
+                handle(batch, now)
+            return len(batch)
+
+    try:
+        return run(due)
+    except DATABASE_TROUBLE:
+        raise
+    except Exception:
+        keys = list(due.values_list("pk", flat=True)[:size])
+    for key in keys:
+        try:
+            run(due.filter(pk=key))
+        except DATABASE_TROUBLE:
+            raise
+        except Exception as error:
+            logger.exception("%s %s could not be handled", rows.model._meta.verbose_name, key)
+            due.filter(pk=key).update(error=repr(error), error_at=now, due_at=now + RETRY_AFTER_ERROR)
+    return len(keys)
+
+
+def next_due(rows: QuerySet[Any], horizon: datetime) -> datetime | None:
+    """When there will next be work among these ordered rows, if there is any by `horizon`."""
+    soon = rows.filter(due_at__lte=horizon)
+    first: datetime | None = soon.values_list("due_at", flat=True).first()
+    if first is not None and first > timezone.now():
+        first = soon.aggregate(at=Min("due_at"))["at"]  # The rows may be ordered by more than their time.
+    return first
+
+
+def delete_batch(rows: QuerySet[Any]) -> int:
+    keys = list(rows.values_list("pk", flat=True)[:BATCH_SIZE])
+    if keys:
+        rows.filter(pk__in=keys).delete()
+    return len(keys)

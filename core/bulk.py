@@ -1,0 +1,136 @@
+"""Writing and finding many rows at once, on both databases.
+
+Django's `bulk_create` and `bulk_update` build an SQL expression for every value, which costs several times more than
+the database's own work. These send the values as data. They skip `save()`, signals and database defaults.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from operator import attrgetter
+from typing import Any
+
+from django.db import connections, models
+
+from core.fields import EncryptedField
+
+COPY_FROM = 10  # For fewer rows than this, COPY's extra round trip costs more than it saves.
+PLAIN_FIELDS = (models.CharField, models.TextField, models.IntegerField, models.BooleanField)
+
+Field = models.Field[Any, Any]
+
+
+def insert(objects: Sequence[models.Model]) -> None:
+    """Insert objects of one model. They must have their primary keys."""
+    if not objects:
+        return
+    db = connections["default"]
+    meta = objects[0]._meta
+    fields = meta.concrete_fields
+    rows = zip(*_columns(objects, fields, db), strict=True)
+    target = f'"{meta.db_table}" ({", ".join(_quoted(fields))})'
+    with db.cursor() as cursor:
+        if db.vendor == "postgresql" and len(objects) >= COPY_FROM:
+            with db.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN (FORMAT BINARY)") as copy:
+                copy.set_types([_type(field, db) for field in fields])
+                for row in rows:
+                    copy.write_row(row)
+        else:
+            _execute(cursor, f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(fields))})", list(rows))  # noqa: S608
+    for obj in objects:
+        obj._state.adding, obj._state.db = False, db.alias
+
+
+def update(objects: Sequence[models.Model], names: Iterable[str]) -> None:
+    """Write the named fields of objects of one model."""
+    if not objects:
+        return
+    db = connections["default"]
+    meta = objects[0]._meta
+    fields: list[Any] = [*map(meta.get_field, names), meta.pk]
+    columns = _columns(objects, fields, db)
+    *targets, key = _quoted(fields)
+    with db.cursor() as cursor:
+        if db.vendor != "postgresql" or len(objects) == 1:
+            assignments = ", ".join(f"{target} = %s" for target in targets)
+            statement = f'UPDATE "{meta.db_table}" SET {assignments} WHERE {key} = %s'  # noqa: S608
+            _execute(cursor, statement, list(zip(*columns, strict=True)))
+            return
+        # A column that is the same in every row goes once; the others go as arrays.
+        shared, arrays = {}, {}
+        for target, field, column in zip([*targets, key], fields, columns, strict=True):
+            if target != key and column.count(column[0]) == len(column):
+                shared[target] = column[0]
+            else:
+                arrays[target] = (f"%s::{_type(field, db)}[]", list(column))
+        assignments = ", ".join(f"{target} = {'%s' if target in shared else 'v.' + target}" for target in targets)
+        cursor.execute(
+            f'UPDATE "{meta.db_table}" AS t SET {assignments} '  # noqa: S608
+            f"FROM unnest({', '.join(cast for cast, _ in arrays.values())}) AS v({', '.join(arrays)}) "
+            f"WHERE t.{key} = v.{key}",
+            [*shared.values(), *(values for _, values in arrays.values())],
+        )
+
+
+@models.Field.register_lookup
+class AnyOf(models.Lookup[Any]):
+    """`field__any=values`: like `__in`, but the list is not compiled value by value."""
+
+    lookup_name = "any"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        column, params = self.process_lhs(compiler, connection)
+        field = self.lhs.output_field
+        values = _adapt(field, list(self.rhs), connection)
+        if connection.vendor == "postgresql":
+            return f"{column} = ANY(%s::{_type(field, connection)}[])", [*params, values]
+        return f"{column} IN ({', '.join(['%s'] * len(values))})", [*params, *values]
+
+
+models.ForeignObject.register_lookup(AnyOf)
+
+
+def _execute(cursor: Any, statement: str, rows: list[tuple[Any, ...]]) -> None:
+    if len(rows) == 1:
+        cursor.execute(statement, rows[0])
+    else:
+        cursor.executemany(statement, rows)
+
+
+def _quoted(fields: Sequence[Field]) -> list[str]:
+    return [f'"{field.column}"' for field in fields]
+
+
+def _type(field: Field, db: Any) -> str:
+    return str(field.db_type(db)).partition("(")[0]
+
+
+def _columns(objects: Sequence[models.Model], fields: Sequence[Field], db: Any) -> list[Sequence[Any]]:
+    columns = zip(*map(attrgetter(*(field.attname for field in fields)), objects), strict=True)
+    return [_adapt(field, column, db) for field, column in zip(fields, columns, strict=True)]
+
+
+def _adapt(field: Field, values: Sequence[Any], db: Any) -> Sequence[Any]:
+    adapter = _adapter(field, db.vendor)
+    return values if adapter is None else adapter(values, db)
+
+
+@cache
+def _adapter(field: Field, vendor: str) -> Callable[[Sequence[Any], Any], Sequence[Any]] | None:
+    """How a column of Python values becomes what the driver takes, or None where the driver takes them as they are."""
+    if isinstance(field, models.ForeignKey):
+        return _adapter(field.target_field, vendor)
+    if isinstance(field, EncryptedField):
+        return lambda values, db: [field.get_prep_value(value) for value in values]
+    if isinstance(field, PLAIN_FIELDS):
+        return None
+    if isinstance(field, models.UUIDField):
+        return None if vendor == "postgresql" else lambda values, db: [value and value.hex for value in values]
+    if isinstance(field, models.DateField):
+        return None if vendor == "postgresql" else partial(_each_distinct, field)
+    return lambda values, db: [field.get_db_prep_save(value, db) for value in values]
+
+
+def _each_distinct(field: Field, values: Sequence[Any], db: Any) -> list[Any]:
+    prepared = {value: field.get_db_prep_save(value, db) for value in set(values)}
+    return [prepared[value] for value in values]

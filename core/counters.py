@@ -1,0 +1,81 @@
+"""Rate counters. A window opens with its first use. With Redis all processes share the count; without, each has its own."""
+
+import threading
+import time
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import orjson
+
+from core.redis import with_redis
+
+# One JSON argument and one JSON reply, because the client spends more on each separate argument than Redis does.
+SCRIPT = """
+local now, asks = tonumber(ARGV[1]), cjson.decode(ARGV[2])
+local replies = {}
+for i, ask in ipairs(asks) do
+  local key, limit, ends, used = 'count:' .. ask[1], ask[2], now + ask[3] * 1000, 0
+  local stored_end, stored_use = string.match(redis.call('GET', key) or '', '(%d+) (%d+)')
+  if stored_end and tonumber(stored_end) > now then ends, used = tonumber(stored_end), tonumber(stored_use) end
+  local granted = math.max(0, math.min(ask[4], limit - used))
+  if granted > 0 then redis.call('SET', key, string.format('%d %d', ends, used + granted), 'PX', ends - now) end
+  replies[i] = {granted, math.max(0, limit - used - granted), ends}
+end
+return cjson.encode(replies)
+"""
+
+
+class Grant(NamedTuple):
+    granted: int
+    remaining: int
+    resets_at: float  # Unix seconds
+
+
+# The counter's name, its limit, its window in seconds, and how many are wanted.
+Ask = tuple[str, int, int, int]
+
+
+def take(key: str, limit: int, window: int, amount: int = 1) -> Grant:
+    return take_many([(key, limit, window, amount)])[0]
+
+
+def take_many(asks: Sequence[Ask]) -> list[Grant]:
+    """Grant as much of each ask as its limit has left, in order, and atomically."""
+    if not asks:
+        return []
+    now = int(time.time() * 1000)
+    reply = with_redis(lambda client: _script(client)(args=[now, orjson.dumps(asks)]))
+    rows = orjson.loads(reply) if reply else local_counters.take(asks, now)
+    return [Grant(granted, remaining, ends / 1000) for granted, remaining, ends in rows]
+
+
+@cache
+def _script(client: Any) -> Any:
+    return client.register_script(SCRIPT)
+
+
+class LocalCounters:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self.windows: dict[str, tuple[int, int]] = {}
+        self._prune_at = 1024
+
+    def take(self, asks: Sequence[Ask], now: int) -> list[tuple[int, int, int]]:
+        replies = []
+        with self._lock:
+            for key, limit, window, amount in asks:
+                ends, used = self.windows.get(key, (0, 0))
+                if ends <= now:
+                    ends, used = now + window * 1000, 0
+                granted = max(0, min(amount, limit - used))
+                if granted:
+                    self.windows[key] = (ends, used + granted)
+                replies.append((granted, max(0, limit - used - granted), ends))
+            if len(self.windows) > self._prune_at:
+                self.windows = {key: window for key, window in self.windows.items() if window[0] > now}
+                self._prune_at = max(1024, 2 * len(self.windows))
+        return replies
+
+
+local_counters = LocalCounters()

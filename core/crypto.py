@@ -1,0 +1,65 @@
+"""AES-256-GCM under the keys in ENCRYPTION_KEYS: the first encrypts, and any of them decrypts.
+
+A sealed value is a format byte, a 4-byte key id, a 12-byte nonce, and the ciphertext with its tag.
+"""
+
+import hashlib
+import hmac
+import os
+from functools import cache
+from typing import Any
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.signals import setting_changed
+from django.dispatch import receiver
+
+FORMAT = b"\x01"
+HEADER_SIZE = 5
+BODY_START = HEADER_SIZE + 12
+SHORTEST_KEY = 32
+
+
+class Undecryptable(Exception):
+    pass
+
+
+class Keyring:
+    def __init__(self, keys: list[str]) -> None:
+        if not keys or any(len(key) < SHORTEST_KEY for key in keys):
+            raise ImproperlyConfigured(
+                f"Each key in ENCRYPTION_KEYS needs at least {SHORTEST_KEY} random characters. "
+                "Make one with: openssl rand -base64 48"
+            )
+        secrets = [hmac.digest(key.encode(), b"duebell field encryption", "sha256") for key in keys]
+        key_ids = [hashlib.sha256(secret).digest()[: HEADER_SIZE - 1] for secret in secrets]
+        self.fingerprints = [key_id.hex() for key_id in key_ids]
+        self.header = FORMAT + key_ids[0]  # How every value sealed under the current key begins.
+        self._ciphers = {FORMAT + key_id: AESGCM(secret) for key_id, secret in zip(key_ids, secrets, strict=True)}
+        self._encrypt = self._ciphers[self.header].encrypt
+
+    def seal(self, plain: bytes) -> bytes:
+        nonce = os.urandom(BODY_START - HEADER_SIZE)
+        return self.header + nonce + self._encrypt(nonce, plain, self.header)
+
+    def open(self, sealed: bytes) -> bytes:
+        header = sealed[:HEADER_SIZE]
+        try:
+            return self._ciphers[header].decrypt(sealed[HEADER_SIZE:BODY_START], sealed[BODY_START:], header)
+        except KeyError:
+            raise Undecryptable(f"A stored value needs the key {header[1:].hex()}, which is not set.") from None
+        except (InvalidTag, ValueError):
+            raise Undecryptable("A stored value is damaged.") from None
+
+
+@cache
+def keyring() -> Keyring:
+    return Keyring(settings.ENCRYPTION_KEYS)
+
+
+@receiver(setting_changed)
+def _forget_keys(setting: str, **kwargs: Any) -> None:
+    if setting == "ENCRYPTION_KEYS":
+        keyring.cache_clear()

@@ -1,0 +1,6 @@
+"""Background duties. Each app's `tasks` module declares its own, and both ways of running run the same ones."""
+
+from core.duties.registry import DUTIES, Duty, register, stopping
+from core.duties.waking import wake, wake_for
+
+__all__ = ["DUTIES", "Duty", "register", "stopping", "wake", "wake_for"]

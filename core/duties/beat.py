@@ -1,0 +1,62 @@
+"""The ticks of the cluster: django-celery-beat's entries, and the scheduler that sends them."""
+
+import logging
+import time
+from typing import Any
+
+from django.db import connection
+from django_celery_beat.models import IntervalSchedule, PeriodicTask
+from django_celery_beat.schedulers import DatabaseScheduler
+
+from core.batches import DATABASE_TROUBLE
+from core.duties.registry import DUTIES
+from core.duties.runner import HEARTBEAT_EVERY, record_heartbeat
+
+logger = logging.getLogger(__name__)
+
+CHECK_FOR_CHANGES_EVERY = 5.0
+
+
+def install_entries() -> None:
+    for duty in DUTIES.values():
+        if duty.every:
+            interval, _ = IntervalSchedule.objects.get_or_create(every=duty.every, period=IntervalSchedule.SECONDS)
+            PeriodicTask.objects.update_or_create(
+                name=duty.name,
+                defaults={"task": duty.name, "queue": duty.name, "interval": interval, "description": duty.description},
+            )
+
+
+class Scheduler(DatabaseScheduler):  # type: ignore[misc]
+    """Goes on ticking while the database is away, and asks it for changes less often than several times a tick."""
+
+    _next_check = 0.0
+    _next_heartbeat = 0.0
+
+    def schedule_changed(self) -> bool:
+        if time.monotonic() < self._next_check:
+            return False
+        self._next_check = time.monotonic() + CHECK_FOR_CHANGES_EVERY
+        return bool(super().schedule_changed())
+
+    def tick(self, *args: Any, **kwargs: Any) -> float:
+        try:
+            wait = float(super().tick(*args, **kwargs))
+            if time.monotonic() >= self._next_heartbeat:
+                self._next_heartbeat = time.monotonic() + HEARTBEAT_EVERY
+                record_heartbeat("beat")
+        except DATABASE_TROUBLE as error:
+            logger.warning("Beat could not use the database (%s)", type(error).__name__)
+            connection.close()
+            return 1.0
+        return wait
+
+    def apply_entry(self, entry: Any, producer: Any = None) -> None:
+        try:
+            self.apply_async(entry, advance=False)
+        except Exception as error:
+            logger.warning("Could not tick %s (%s)", entry.name, type(error).__name__)
+
+    @property
+    def producer(self) -> None:
+        return None  # Beat's own producer would block until Redis is back; the app's pool fails and is tried again.

@@ -1,0 +1,30 @@
+"""Each duty as a Celery task on a queue of its own. The task wakes the duty's thread in the worker that takes it."""
+
+from typing import Any
+
+from celery import Celery, Task
+
+from core.duties.registry import DUTIES
+from core.duties.runner import runner
+from core.redis import with_redis
+
+MOST_WAITING = 8
+STALE_AFTER = 10
+
+
+class WakeTask(Task):  # type: ignore[type-arg]
+    def apply_async(self, *args: Any, **options: Any) -> Any:
+        # Expiry alone is not enough, as only a worker discards stale messages: without one they would fill Redis.
+        waiting: Any = with_redis(lambda client: client.llen(self.name))
+        if waiting is None or waiting >= MOST_WAITING:
+            return None
+        return super().apply_async(*args, **{**options, "queue": self.name, "expires": STALE_AFTER})
+
+
+def register_tasks(app: Celery) -> None:
+    for name in DUTIES:
+        app.task(name=name, base=WakeTask, bind=True, shared=False)(_wake)
+
+
+def _wake(task: Any) -> None:
+    runner.wake(task.name)

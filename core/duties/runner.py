@@ -1,0 +1,115 @@
+"""One thread for each duty, so that waiting or stalled work never starves the rest."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from django.db import connection
+from django.utils import timezone
+
+from core.batches import DATABASE_TROUBLE
+from core.duties.registry import DUTIES, LOOK_AHEAD, Duty, stopping
+from core.models import Heartbeat
+
+logger = logging.getLogger(__name__)
+
+HEARTBEAT_EVERY = 10.0
+GATHER_FOR = 0.02  # Waiting this long at least lets a steady trickle of rows share batches.
+BLOCKED_PAUSE = 0.1  # Rows are due, but another process holds them or a send rate is used up.
+IDLE_DISCONNECT = 60.0
+STOP_TIMEOUT = 45.0  # Longer than any send can take, and shorter than a claim.
+
+
+class Runner:
+    def __init__(self) -> None:
+        self._threads: dict[str, DutyThread] = {}
+
+    @property
+    def running(self) -> bool:
+        return bool(self._threads)
+
+    def start(self, names: list[str], *, ticks_itself: Callable[[], bool]) -> None:
+        """`ticks_itself` says whether a duty that has not been woken for its interval should run anyway."""
+        stopping.clear()
+        self._threads = {name: DutyThread(DUTIES[name], ticks_itself) for name in names}
+        for thread in self._threads.values():
+            thread.start()
+
+    def wake(self, name: str) -> None:
+        if thread := self._threads.get(name):
+            thread.woken.set()
+
+    def stop(self) -> None:
+        """Let each sweep finish its batch."""
+        stopping.set()
+        deadline = time.monotonic() + STOP_TIMEOUT
+        for thread in self._threads.values():
+            thread.woken.set()
+        for thread in self._threads.values():
+            thread.join(max(0, deadline - time.monotonic()))
+        self._threads = {}
+
+
+class DutyThread(threading.Thread):
+    def __init__(self, duty: Duty, ticks_itself: Callable[[], bool]) -> None:
+        super().__init__(name=duty.name, daemon=True)
+        self.duty = duty
+        self.ticks_itself = ticks_itself
+        self.woken = threading.Event()
+        self.woken.set()
+        self._next_heartbeat = 0.0
+
+    def run(self) -> None:
+        every = self.duty.every
+        while not stopping.is_set():
+            if not self.woken.wait(every or IDLE_DISCONNECT) and not (every and self.ticks_itself()):
+                if not every:
+                    connection.close()
+                continue
+            try:
+                self._work()
+            except Exception as error:
+                if isinstance(error, DATABASE_TROUBLE):
+                    logger.warning("%s could not use the database (%s)", self.name, type(error).__name__)
+                else:
+                    logger.exception("%s failed", self.name)
+                connection.close()
+                stopping.wait(1)
+                self.woken.set()
+            if every and every >= IDLE_DISCONNECT:
+                connection.close()
+        connection.close()
+
+    def _work(self) -> None:
+        """Sweep until nothing is due before the next tick."""
+        duty = self.duty
+        while not stopping.is_set():
+            self.woken.clear()
+            self._beat()
+            if duty.next_due is None:
+                if not duty.sweep():
+                    return
+                continue
+            now = timezone.now()
+            due = duty.next_due(now + LOOK_AHEAD)
+            if due is None:
+                return
+            if due > now:
+                self.woken.wait(max((due - now).total_seconds(), GATHER_FOR))
+            elif not duty.sweep():
+                stopping.wait(BLOCKED_PAUSE)
+
+    def _beat(self) -> None:
+        if self.duty.every and time.monotonic() >= self._next_heartbeat:
+            record_heartbeat(self.duty.name)
+            self._next_heartbeat = time.monotonic() + HEARTBEAT_EVERY
+
+
+def record_heartbeat(name: str) -> None:
+    Heartbeat.objects.bulk_create(
+        [Heartbeat(name=name, at=timezone.now())], update_conflicts=True, update_fields=["at"], unique_fields=["name"]
+    )
+
+
+runner = Runner()

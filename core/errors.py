@@ -1,0 +1,72 @@
+"""What a service raises when it refuses. The API, the admin and commands each show these in their own way."""
+
+from typing import Any, ClassVar
+
+
+class Problem(Exception):
+    status: ClassVar[int] = 400
+    code = "invalid"
+
+    def __init__(
+        self, message: str, *, field: str = "", code: str = "", details: list[dict[str, str]] | None = None
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code or self.code
+        self.details = details or ([{"field": field, "message": message}] if field else [])
+        self.headers: dict[str, str] = {}
+
+    def as_json(self) -> dict[str, Any]:
+        return {"code": self.code, "message": self.message, "details": self.details}
+
+
+class Invalid(Problem):
+    pass
+
+
+class Unauthenticated(Problem):
+    status, code = 401, "unauthenticated"
+
+
+class Forbidden(Problem):
+    status, code = 403, "forbidden"
+
+
+class NotFound(Problem):
+    status, code = 404, "not_found"
+
+
+class MethodNotAllowed(Problem):
+    status, code = 405, "method_not_allowed"
+
+
+class Conflict(Problem):
+    status, code = 409, "conflict"
+
+
+class PreconditionFailed(Problem):
+    status, code = 412, "precondition_failed"
+
+
+class TooLarge(Problem):
+    status, code = 413, "too_large"
+
+
+class KeyReused(Problem):
+    status, code = 422, "idempotency_key_reused"
+
+
+class TooMany(Problem):
+    status, code = 429, "rate_limited"
+
+    def __init__(self, message: str, *, retry_after: float) -> None:
+        super().__init__(message)
+        self.headers["Retry-After"] = str(int(retry_after) + 1)
+
+
+class Broken(Problem):
+    status, code = 500, "server_error"
+
+
+class Unavailable(Problem):
+    status, code = 503, "unavailable"

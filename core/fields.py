@@ -1,0 +1,72 @@
+"""Model fields: time-ordered ids, and values that are encrypted at rest."""
+
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+import orjson
+from django import forms
+from django.db import models
+from uuid_utils.compat import uuid7
+
+from core.crypto import keyring
+
+
+def new_id() -> UUID:
+    """Ids rise with time, so ordering by id is ordering by age, and inserts stay at the end of each index."""
+    return uuid7()
+
+
+class EncryptedField(models.Field[Any, Any]):
+    """Stored as sealed bytes, so it cannot be searched or sorted. An empty value is stored as no bytes."""
+
+    def get_internal_type(self) -> str:
+        return "BinaryField"
+
+    def encode(self, value: Any) -> bytes:
+        raise NotImplementedError
+
+    def decode(self, plain: bytes) -> Any:
+        raise NotImplementedError
+
+    def get_prep_value(self, value: Any) -> bytes:
+        return keyring().seal(self.encode(value)) if value else b""
+
+    def from_db_value(self, value: bytes | None, expression: Any, connection: Any) -> Any:
+        return self.decode(keyring().open(value)) if value else self.get_default()
+
+    def get_lookup(self, lookup_name: str) -> None:
+        return None  # A comparison with ciphertext would quietly match nothing.
+
+
+class EncryptedTextField(EncryptedField):
+    if TYPE_CHECKING:
+
+        def __get__(self, instance: Any, owner: Any) -> str: ...  # type: ignore[override]
+
+    def get_default(self) -> str:
+        return ""
+
+    def encode(self, value: str) -> bytes:
+        return value.encode()
+
+    def decode(self, plain: bytes) -> str:
+        return plain.decode()
+
+    def formfield(self, *args: Any, **kwargs: Any) -> forms.Field | None:
+        long = self.max_length is None or self.max_length > 500
+        widget = forms.Textarea(attrs={"rows": 4}) if long else forms.TextInput(attrs={"class": "vTextField"})
+        return super().formfield(**{"max_length": self.max_length, "widget": widget, **kwargs})
+
+
+class EncryptedJSONField(EncryptedField):
+    """Takes `default=dict` or `default=list`, which is also what an empty value reads back as."""
+
+    def encode(self, value: Any) -> bytes:
+        return orjson.dumps(value, option=orjson.OPT_UTC_Z)
+
+    def decode(self, plain: bytes) -> Any:
+        return orjson.loads(plain)
+
+    def formfield(self, *args: Any, **kwargs: Any) -> forms.Field | None:
+        widget = forms.Textarea(attrs={"rows": 3})
+        return super().formfield(**{"form_class": forms.JSONField, "widget": widget, **kwargs})

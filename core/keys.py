@@ -1,0 +1,47 @@
+"""The keys that the database knows of: fingerprints of encryption keys, and wrapped keys for hashes and links."""
+
+import hashlib
+import secrets
+from functools import cache
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+
+from core.crypto import keyring
+from core.models import KnownKey, WrappedKey
+
+WRAPPED_KEYS = ("lookup", "links")
+
+
+def verify_keys() -> None:
+    """Refuse to go on without every key that stored data depends on, and note the key that is now in use."""
+    known = set(KnownKey.objects.values_list("fingerprint", flat=True))
+    given = keyring().fingerprints
+    if missing := known.difference(given):
+        raise ImproperlyConfigured(
+            f"This database is encrypted with a key that is not set (fingerprint {', '.join(sorted(missing))}; "
+            f"given: {', '.join(given)}). Add it to ENCRYPTION_KEYS, or restore the file "
+            f"{settings.DATA_DIR / 'encryption_keys'} from where the database was first used."
+        )
+    if given[0] not in known:
+        KnownKey.objects.get_or_create(fingerprint=given[0])
+
+
+def install_keys() -> None:
+    verify_keys()
+    for name in WRAPPED_KEYS:
+        WrappedKey.objects.get_or_create(name=name, defaults={"secret": secrets.token_hex(32)})
+
+
+@cache
+def _wrapped_key(name: str) -> bytes:
+    return bytes.fromhex(WrappedKey.objects.get(name=name).secret)
+
+
+def keyed_hash(key_name: str, text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), key=_wrapped_key(key_name), digest_size=16).digest()
+
+
+def lookup_hash(text: str) -> str:
+    """What an encrypted value is found by. Pass its normal form."""
+    return keyed_hash("lookup", text).hex()

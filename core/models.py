@@ -1,0 +1,117 @@
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from core.fields import EncryptedJSONField, EncryptedTextField, new_id
+
+
+class Record(models.Model):
+    """Something that callers create, may know by an id of their own, and delete softly."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    external_id = models.CharField(max_length=255, null=True, blank=True)  # noqa: DJ001  Keeps its index small.
+    # Whose external id it is: empty for the organisation, "user:<id>" for a person, "source:<id>" for an import.
+    id_space = models.CharField(max_length=64, default="", editable=False)
+    revision = models.IntegerField(default=1, editable=False)  # Raised by each edit, and served as the ETag.
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    updated_at = models.DateTimeField(default=timezone.now, editable=False)
+    deleted_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        abstract = True
+        constraints = [
+            models.UniqueConstraint(
+                fields=["external_id", "id_space"],
+                condition=Q(external_id__isnull=False, deleted_at__isnull=True),
+                name="%(class)s_external_id",
+            )
+        ]
+
+    def assign(self, values: dict[str, Any]) -> list[str]:
+        """Set these attributes, and return the names of those that were different."""
+        changed = [name for name, value in values.items() if getattr(self, name) != value]
+        for name in changed:
+            setattr(self, name, values[name])
+        return changed
+
+    def revise(self) -> None:
+        self.revision += 1
+        self.updated_at = timezone.now()
+
+
+class Scheduled(models.Model):
+    """A row that a sweep handles once `due_at` has come. See `core.batches`."""
+
+    due_at = models.DateTimeField(null=True, editable=False)
+    error = EncryptedTextField(editable=False)
+    error_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        abstract = True
+        indexes = [
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="%(class)s_due"),
+            models.Index(fields=["error_at"], condition=Q(error_at__isnull=False), name="%(class)s_stuck"),
+        ]
+
+
+class AuditEntry(models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    at = models.DateTimeField("when")
+    actor_kind = models.CharField("way in", max_length=16)
+    actor_id = models.UUIDField(null=True)
+    actor_name = models.CharField("who", max_length=200)
+    action = models.CharField(max_length=64)
+    object_type = models.CharField(max_length=64)
+    object_id = models.UUIDField(null=True)
+    request_id = models.CharField(max_length=64)
+    ip = EncryptedTextField("from where")
+    details = EncryptedJSONField(default=dict)
+
+    class Meta:
+        verbose_name_plural = "audit trail"
+        indexes = [models.Index(fields=["object_id"], condition=Q(object_id__isnull=False), name="audit_object")]
+
+    def __str__(self) -> str:
+        return f"{self.actor_name}: {self.object_type} {self.action}"
+
+
+class IdempotencyRecord(models.Model):
+    key = models.CharField(primary_key=True, max_length=64)  # A hash of the caller and their key.
+    request_hash = models.CharField(max_length=64)
+    response = EncryptedJSONField(default=dict)
+    expires_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class KnownKey(models.Model):
+    """The fingerprint of an encryption key that stored values may depend on."""
+
+    fingerprint = models.CharField(primary_key=True, max_length=8)
+    first_used_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.fingerprint
+
+
+class WrappedKey(models.Model):
+    """A key for look-up hashes or signed links. It is itself encrypted, so rotation does not change it."""
+
+    name = models.CharField(primary_key=True, max_length=32)
+    secret = EncryptedTextField()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Heartbeat(models.Model):
+    """When a duty last looked for work."""
+
+    name = models.CharField(primary_key=True, max_length=64)
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,73 @@
+"""Steps that creating and changing any `Record` share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+from uuid import UUID
+
+from django.db.models import Model, QuerySet
+
+from core.errors import Conflict, NotFound, Problem
+from core.models import Record
+
+R = TypeVar("R", bound=Record)
+M = TypeVar("M", bound=Model)
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+def attempt_each(items: Iterable[T | Problem], step: Callable[[T], U]) -> list[U | Problem]:
+    """Apply a step to each item that has not failed yet. A refusal takes the item's place, and the rest go on."""
+    results: list[U | Problem] = []
+    for item in items:
+        try:
+            results.append(item if isinstance(item, Problem) else step(item))
+        except Problem as problem:
+            results.append(problem)
+    return results
+
+
+def accepted(results: Iterable[T | Problem]) -> list[T]:
+    return [result for result in results if not isinstance(result, Problem)]
+
+
+def only(results: Sequence[T | Problem]) -> T:
+    """The result of a batch of one."""
+    if isinstance(results[0], Problem):
+        raise results[0]
+    return results[0]
+
+
+def fetch(rows: QuerySet[M], **lookup: object) -> M:
+    found = list(rows.filter(**lookup).order_by()[:1])
+    if not found:
+        raise NotFound(f"No such {rows.model._meta.verbose_name}.")
+    return found[0]
+
+
+def lock(model: type[R], record_id: UUID) -> R:
+    """Fetch a record that is not deleted, and hold its row until the transaction ends."""
+    return fetch(model._default_manager.select_for_update(no_key=True), id=record_id, deleted_at=None)
+
+
+def refuse_taken_ids(results: Sequence[R | Problem]) -> list[R | Problem]:
+    """Refuse each record whose external id belongs to another, stored or earlier in the batch."""
+    named = [record for record in accepted(results) if record.external_id is not None]
+    if not named:
+        return list(results)
+    stored = type(named[0])._default_manager.filter(
+        external_id__any=[record.external_id for record in named], external_id__isnull=False, deleted_at=None
+    )
+    owners = {(space, name): pk for space, name, pk in stored.values_list("id_space", "external_id", "id")}
+
+    def claim(record: R) -> R:
+        if record.external_id is not None:
+            owner = owners.setdefault((record.id_space, record.external_id), record.id)
+            if owner != record.id:
+                raise Conflict(
+                    f"The {record._meta.verbose_name} {owner} already has this external_id.",
+                    field="external_id",
+                    code="external_id_taken",
+                )
+        return record
+
+    return attempt_each(results, claim)

@@ -1,0 +1,57 @@
+"""Redis as an optional speed-up. Callers always have an answer of their own for when it is absent or down."""
+
+import logging
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from django.conf import settings
+from django.core.signals import setting_changed
+from django.dispatch import receiver
+
+if TYPE_CHECKING:
+    from redis import Redis
+
+logger = logging.getLogger(__name__)
+
+REST_AFTER_FAILURE = 2.0  # Seconds. Without a rest, every request would wait for a silent Redis to time out.
+
+T = TypeVar("T")
+
+_resting_until = 0.0
+
+
+@cache
+def _client() -> "Redis":
+    from django_redis import get_redis_connection
+
+    client: Redis = get_redis_connection()
+    return client
+
+
+def with_redis(action: "Callable[[Redis], T]") -> T | None:
+    """The action's result, or None where Redis is not set up or does not answer."""
+    global _resting_until
+    if not settings.REDIS_URL or time.monotonic() < _resting_until:
+        return None
+    from redis import RedisError
+
+    try:
+        return action(_client())
+    except RedisError as error:
+        _resting_until = time.monotonic() + REST_AFTER_FAILURE
+        logger.warning("Redis did not answer (%s); going on without it", type(error).__name__)
+        return None
+
+
+def redis_is_up() -> bool:
+    return bool(with_redis(lambda client: client.ping()))
+
+
+@receiver(setting_changed)
+def _forget_client(setting: str, **kwargs: Any) -> None:
+    global _resting_until
+    if setting == "CACHES":
+        _client.cache_clear()
+        _resting_until = 0.0
