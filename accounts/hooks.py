@@ -1,4 +1,4 @@
-"""What the apps above this one do when a user changes. They add themselves; the services call them in the transaction."""
+"""What the apps above this one do when a user changes. They add themselves, and run in the change's transaction."""
 
 from collections.abc import Callable
 from uuid import UUID

@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 
 from django.conf import settings
 
-from accounts.channels import Channel
 from accounts.models import Device, User
 from accounts.preference_store import load_preferences
 from accounts.preferences import NO_CHOICES, Preferences
@@ -40,17 +39,9 @@ class Recipient:
     def zone(self) -> ZoneInfo:
         return zone(self.timezone or settings.DEFAULT_TIMEZONE)
 
-    def has_address(self, channel: str) -> bool:
-        match channel:
-            case Channel.EMAIL:
-                return bool(self.email)
-            case Channel.SMS:
-                return bool(self.phone)
-            case Channel.SLACK:
-                return bool(self.slack)
-            case Channel.PUSH:
-                return bool(self.devices)
-        return True
+    def as_variables(self) -> dict[str, str]:
+        """What a template knows as `user`."""
+        return {"id": str(self.id), "name": self.name, "email": self.email, "timezone": self.zone.key}
 
 
 COLUMNS = Recipient.__match_args__[:10]

@@ -104,12 +104,14 @@ APPEND_SLASH = True
 ROOT_URLCONF = "config.urls"
 WSGI_APPLICATION = "config.wsgi.application"
 INSTALLED_APPS = [
+    "django.contrib.auth",  # First, so that its admin pages are there to be replaced.
     "config",
     "core",
     "accounts",
     "notifications",
+    "reminders",
+    "leases",
     "django.contrib.admin",
-    "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
     "django.contrib.sessions",

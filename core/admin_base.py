@@ -1,4 +1,4 @@
-"""The base of every admin page: rights come from scopes, writes go through services, and no list counts a whole table."""
+"""The base of every admin page: rights come from scopes, writes go through services, and no list counts every row."""
 
 from collections.abc import Callable, Iterable
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""Rate counters. A window opens with its first use. With Redis all processes share the count; without, each has its own."""
+"""Rate counters. A window opens with its first use. Processes share a count through Redis, or keep their own."""
 
 import threading
 import time

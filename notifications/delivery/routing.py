@@ -1,0 +1,70 @@
+"""Which addresses a message goes to, and which providers can take it there."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from uuid import NAMESPACE_OID, UUID, uuid5
+
+from django.conf import settings
+
+from accounts.channels import Channel
+from accounts.models import Device
+from accounts.recipients import Recipient
+from notifications.channels import BUILT_IN_KINDS, CAPTURE, KINDS, ROUTES
+from notifications.models import Provider
+
+
+class Part(NamedTuple):
+    """One address of a message. Only push has several: one for each device."""
+
+    route: str
+    address: str
+    address_hash: str | None = None  # For addresses that can be on the suppression list.
+    device_id: UUID | None = None
+
+
+def parts_for(channel: str, recipient: Recipient) -> list[Part]:
+    match channel:
+        case "email":
+            return [Part("email", recipient.email, recipient.email_hash)] if recipient.email else []
+        case "sms":
+            return [Part("sms", recipient.phone, recipient.phone_hash)] if recipient.phone else []
+        case "slack":
+            route = "slack:hook" if "://" in recipient.slack else "slack:bot"
+            return [Part(route, recipient.slack)] if recipient.slack else []
+        case "push":
+            return [
+                Part("push:web" if platform == Device.Platform.WEB else "push:fcm", token, device_id=device_id)
+                for device_id, platform, token in recipient.devices
+            ]
+    return [Part(channel, "")]
+
+
+def _unstored(kind: str) -> Provider:
+    return Provider(id=uuid5(NAMESPACE_OID, kind), name=kind, kind=kind)
+
+
+@dataclass
+class Routes:
+    """The active providers of each route, in the order in which they are tried."""
+
+    providers: dict[str, list[Provider]] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls) -> "Routes":
+        if settings.DEMO:
+            return cls({route: [_unstored(CAPTURE)] for route in ROUTES})
+        providers = defaultdict(list, {kind.route: [_unstored(name)] for name, kind in BUILT_IN_KINDS.items()})
+        for provider in Provider.objects.filter(is_active=True):
+            providers[KINDS[provider.kind].route].append(provider)
+        return cls(dict(providers))
+
+    def serves(self, route: str) -> bool:
+        return route in self.providers or route == Channel.IN_APP
+
+    def serves_channel(self, channel: str) -> bool:
+        return any(self.serves(route) for route in ROUTES if channel_of(route) == channel)
+
+
+def channel_of(route: str) -> str:
+    return route.partition(":")[0]

@@ -1,0 +1,70 @@
+"""Events for outgoing webhooks. Each becomes a notification for every endpoint that wants it."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+from uuid import UUID
+
+import orjson
+from django.utils import timezone
+
+from core import bulk, logs
+from core.duties import wake
+from core.fields import new_id
+from notifications.models import Notification, WebhookEndpoint
+from notifications.states import WEBHOOK, sender_duty
+
+ENVELOPE_VERSION = 1
+EVENT_TYPES: list[str] = []
+
+
+class Event(NamedTuple):
+    type: str
+    data: Mapping[str, Any]  # Ids, times and states. No addresses and no message text.
+    id: UUID | None = None  # By default, a new one.
+    correlation_id: str = ""  # By default, the id of the current request.
+
+
+def declare(*event_types: str) -> None:
+    EVENT_TYPES.extend(event_types)
+
+
+def emit(events: Iterable[Event]) -> None:
+    """Call this in the transaction that causes the events. With no endpoint set up, a generator is never run."""
+    endpoints = list(WebhookEndpoint.objects.filter(is_active=True).only("event_types"))
+    if endpoints:
+        write(events, endpoints)
+
+
+def write(events: Iterable[Event], endpoints: list[WebhookEndpoint]) -> list[Notification]:
+    now = timezone.now()
+    rows = []
+    for event in events:
+        event_id, correlation_id = str(event.id or new_id()), event.correlation_id or logs.request_id.get()
+        envelope = {
+            "version": ENVELOPE_VERSION,
+            "id": event_id,
+            "type": event.type,
+            "timestamp": now,
+            "correlation_id": correlation_id or event_id,
+            "data": event.data,
+        }
+        body = orjson.dumps(envelope, default=str, option=orjson.OPT_UTC_Z).decode()
+        rows += [
+            bulk.build(
+                Notification,
+                channel=WEBHOOK,
+                category=event.type,
+                source_type=WEBHOOK,
+                source_id=endpoint.id,
+                event_id=event_id,
+                request_id=correlation_id,
+                content={"subject": event.type, "text": body},
+                due_at=now,
+            )
+            for endpoint in endpoints
+            if endpoint.wants(event.type)
+        ]
+    if rows:
+        bulk.insert(rows)
+        wake(sender_duty(WEBHOOK))
+    return rows

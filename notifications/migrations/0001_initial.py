@@ -1,0 +1,394 @@
+import django.db.models.deletion
+import django.utils.timezone
+from django.conf import settings
+from django.db import migrations, models
+
+import core.fields
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Batch",
+            fields=[
+                ("id", models.UUIDField(default=core.fields.new_id, editable=False, primary_key=True, serialize=False)),
+                ("message", core.fields.EncryptedJSONField(default=dict)),
+                ("send_at", models.DateTimeField(null=True)),
+                ("send_by", models.DateTimeField(null=True)),
+                ("request_id", models.CharField(blank=True, max_length=64)),
+                ("users", models.IntegerField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("cancelled_at", models.DateTimeField(null=True)),
+            ],
+            options={
+                "verbose_name_plural": "batches",
+            },
+        ),
+        migrations.CreateModel(
+            name="Pause",
+            fields=[
+                (
+                    "channel",
+                    models.CharField(
+                        choices=[
+                            ("email", "Email"),
+                            ("sms", "SMS"),
+                            ("push", "Push"),
+                            ("slack", "Slack"),
+                            ("in_app", "In-app"),
+                            ("webhook", "Webhook"),
+                        ],
+                        max_length=8,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("since", models.DateTimeField(default=django.utils.timezone.now)),
+                ("by", models.CharField(max_length=200)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Provider",
+            fields=[
+                ("id", models.UUIDField(default=core.fields.new_id, editable=False, primary_key=True, serialize=False)),
+                ("name", models.CharField(max_length=100, unique=True)),
+                ("kind", models.CharField(max_length=32)),
+                ("config", core.fields.EncryptedJSONField(default=dict)),
+                ("is_active", models.BooleanField(default=True, verbose_name="active")),
+                (
+                    "rank",
+                    models.PositiveSmallIntegerField(
+                        default=10, help_text="The lowest is tried first; the others stand by."
+                    ),
+                ),
+                (
+                    "send_rate",
+                    models.PositiveIntegerField(
+                        blank=True, help_text="Messages a second. Empty for no limit.", null=True
+                    ),
+                ),
+                (
+                    "connections",
+                    models.PositiveSmallIntegerField(default=32, help_text="The most that one host opens at once."),
+                ),
+                ("from_environment", models.BooleanField(default=False, editable=False)),
+                ("failures_in_row", models.IntegerField(default=0, editable=False)),
+                ("probe_at", models.DateTimeField(editable=False, null=True)),
+                ("probes_passed", models.IntegerField(default=0, editable=False)),
+                ("failing_since", models.DateTimeField(editable=False, null=True)),
+                ("recovered_at", models.DateTimeField(editable=False, null=True)),
+                ("last_error", core.fields.EncryptedTextField(editable=False)),
+            ],
+            options={
+                "ordering": ["rank", "id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Suppression",
+            fields=[
+                ("id", models.UUIDField(default=core.fields.new_id, editable=False, primary_key=True, serialize=False)),
+                ("address", core.fields.EncryptedTextField(max_length=254)),
+                ("address_hash", models.CharField(editable=False, max_length=32, unique=True)),
+                (
+                    "cause",
+                    models.CharField(
+                        choices=[
+                            ("bounce", "It does not exist"),
+                            ("complaint", "Its owner reported spam"),
+                            ("stop", "Its owner answered STOP"),
+                            ("manual", "An operator added it"),
+                        ],
+                        default="manual",
+                        max_length=16,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="WebhookEndpoint",
+            fields=[
+                ("id", models.UUIDField(default=core.fields.new_id, editable=False, primary_key=True, serialize=False)),
+                ("name", models.CharField(blank=True, max_length=200)),
+                ("url", core.fields.EncryptedTextField(max_length=2000, verbose_name="URL")),
+                ("secret", core.fields.EncryptedTextField(editable=False)),
+                (
+                    "event_types",
+                    models.JSONField(
+                        blank=True, default=list, help_text="Such as lease.expired or lease.*. Empty for all."
+                    ),
+                ),
+                ("is_active", models.BooleanField(default=True, verbose_name="active")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+            ],
+            options={
+                "verbose_name": "webhook",
+            },
+        ),
+        migrations.CreateModel(
+            name="MessageTemplate",
+            fields=[
+                ("id", models.UUIDField(default=core.fields.new_id, editable=False, primary_key=True, serialize=False)),
+                ("name", models.CharField(max_length=100)),
+                (
+                    "channel",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("email", "Email"),
+                            ("sms", "SMS"),
+                            ("push", "Push"),
+                            ("slack", "Slack"),
+                            ("in_app", "In-app"),
+                        ],
+                        help_text="Empty for every channel that has no version of its own.",
+                        max_length=8,
+                    ),
+                ),
+                ("description", models.CharField(blank=True, max_length=500)),
+                ("subject", core.fields.EncryptedTextField(blank=True, max_length=500)),
+                ("content", core.fields.EncryptedTextField(blank=True, max_length=100000)),
+                (
+                    "html",
+                    core.fields.EncryptedTextField(
+                        blank=True,
+                        help_text="Optional, for email. Variables are escaped.",
+                        max_length=250000,
+                        verbose_name="HTML",
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("deleted_at", models.DateTimeField(editable=False, null=True)),
+            ],
+            options={
+                "verbose_name": "template",
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("deleted_at__isnull", True)),
+                        fields=("name", "channel"),
+                        name="one_template_per_channel",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="BatchPart",
+            fields=[
+                ("due_at", models.DateTimeField(editable=False, null=True)),
+                ("error", core.fields.EncryptedTextField(editable=False)),
+                ("error_at", models.DateTimeField(editable=False, null=True)),
+                ("id", models.UUIDField(default=core.fields.new_id, editable=False, primary_key=True, serialize=False)),
+                ("recipients", core.fields.EncryptedJSONField(default=list)),
+                ("size", models.IntegerField()),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="parts", to="notifications.batch"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="batchpart_due"
+                    ),
+                    models.Index(
+                        condition=models.Q(("error_at__isnull", False)), fields=["error_at"], name="batchpart_stuck"
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Notification",
+            fields=[
+                ("due_at", models.DateTimeField(editable=False, null=True)),
+                ("error", core.fields.EncryptedTextField(editable=False)),
+                ("error_at", models.DateTimeField(editable=False, null=True)),
+                ("id", models.UUIDField(default=core.fields.new_id, editable=False, primary_key=True, serialize=False)),
+                (
+                    "channel",
+                    models.CharField(
+                        choices=[
+                            ("email", "Email"),
+                            ("sms", "SMS"),
+                            ("push", "Push"),
+                            ("slack", "Slack"),
+                            ("in_app", "In-app"),
+                            ("webhook", "Webhook"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                ("category", models.CharField(blank=True, max_length=64)),
+                ("priority", models.SmallIntegerField(choices=[(0, "high"), (1, "medium"), (2, "low")], default=1)),
+                ("content", core.fields.EncryptedJSONField(default=dict)),
+                ("source_type", models.CharField(blank=True, max_length=16)),
+                ("source_id", models.UUIDField(null=True)),
+                ("event_id", models.CharField(blank=True, max_length=255)),
+                ("dedupe_key", models.CharField(max_length=32, null=True)),
+                ("request_id", models.CharField(blank=True, max_length=64)),
+                ("personal", models.BooleanField(default=False)),
+                ("bundle", models.BooleanField(default=False)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Waiting"),
+                            ("processing", "Being sent"),
+                            ("sent", "Sent"),
+                            ("delivered", "Delivered"),
+                            ("digested", "Put into a digest"),
+                            ("skipped", "Skipped"),
+                            ("cancelled", "Cancelled"),
+                            ("failed", "Failed"),
+                        ],
+                        default="pending",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "reason",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("quiet_hours", "it fell in their quiet hours"),
+                            ("digest", "it goes with a digest"),
+                            ("rate_limit", "they had reached their hourly limit"),
+                            ("retry", "the last attempt failed"),
+                            ("paused", "sending was paused"),
+                            ("provider_down", "the provider was not working"),
+                            ("no_provider", "no provider was set up"),
+                            ("opted_out", "they had opted out"),
+                            ("muted", "they had muted what it is about"),
+                            ("no_address", "they had no address for this channel"),
+                            ("suppressed", "their address is on the suppression list"),
+                            ("inactive_user", "they were not active"),
+                            ("too_late", "it could not go in time to be of use"),
+                            ("withdrawn", "it was withdrawn"),
+                            ("rejected", "the provider refused it"),
+                            ("dead_address", "the address does not exist"),
+                            ("retries_used", "every attempt failed"),
+                            ("template", "its template could not be filled in"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("waits_for", models.CharField(max_length=32, null=True)),
+                ("withdrawn", models.BooleanField(default=False)),
+                ("counted", models.BooleanField(default=False)),
+                ("claims", models.IntegerField(default=0)),
+                ("attempts", models.IntegerField(default=0)),
+                ("failures", models.IntegerField(default=0)),
+                ("trips", models.IntegerField(default=0)),
+                ("devices_done", models.TextField(blank=True)),
+                ("log", core.fields.EncryptedJSONField(default=list)),
+                ("provider", models.CharField(blank=True, max_length=100)),
+                ("provider_message_id", models.CharField(max_length=255, null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("scheduled_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("send_by", models.DateTimeField(null=True)),
+                ("default_send_by", models.DateTimeField(null=True)),
+                ("sent_at", models.DateTimeField(null=True)),
+                ("read_at", models.DateTimeField(null=True)),
+                (
+                    "digest",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="items",
+                        to="notifications.notification",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="notifications",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("due_at__isnull", False)),
+                        fields=["priority", "channel", "due_at"],
+                        name="notification_due",
+                    ),
+                    models.Index(
+                        condition=models.Q(("error_at__isnull", False)), fields=["error_at"], name="notification_stuck"
+                    ),
+                    models.Index(fields=["user", "id"], name="notification_user"),
+                    models.Index(
+                        condition=models.Q(("channel", "in_app"), ("sent_at__isnull", False)),
+                        fields=["user", "sent_at", "id"],
+                        name="notification_inbox",
+                    ),
+                    models.Index(
+                        condition=models.Q(
+                            ("channel", "in_app"), ("sent_at__isnull", False), ("read_at__isnull", True)
+                        ),
+                        fields=["user", "sent_at", "id"],
+                        name="notification_unread",
+                    ),
+                    models.Index(
+                        condition=models.Q(
+                            ("reason", "digest"), ("reason", "rate_limit"), ("reason", "quiet_hours"), _connector="OR"
+                        ),
+                        fields=["user"],
+                        name="notification_held",
+                    ),
+                    models.Index(
+                        condition=models.Q(
+                            ("status", "failed"),
+                            ("status", "skipped"),
+                            ("status", "cancelled"),
+                            ("status", "digested"),
+                            _connector="OR",
+                        ),
+                        fields=["status", "id"],
+                        name="notification_not_sent",
+                    ),
+                    models.Index(
+                        condition=models.Q(("source_id__isnull", False)),
+                        fields=["source_id"],
+                        name="notification_source",
+                    ),
+                    models.Index(
+                        condition=models.Q(("digest__isnull", False)), fields=["digest"], name="notification_digest"
+                    ),
+                    models.Index(
+                        condition=models.Q(("waits_for__isnull", False)),
+                        fields=["waits_for", "trips"],
+                        name="notification_parked",
+                    ),
+                    models.Index(
+                        condition=models.Q(("provider_message_id__isnull", False)),
+                        fields=["provider_message_id"],
+                        name="notification_provider_id",
+                    ),
+                ],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("dedupe_key__isnull", False)),
+                        fields=("dedupe_key",),
+                        name="one_message_per_event",
+                    )
+                ],
+            },
+        ),
+    ]

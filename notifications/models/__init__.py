@@ -1,0 +1,16 @@
+from notifications.models.batches import Batch, BatchPart
+from notifications.models.notifications import Notification
+from notifications.models.providers import Pause, Provider, Suppression
+from notifications.models.templates import MessageTemplate
+from notifications.models.webhooks import WebhookEndpoint
+
+__all__ = [
+    "Batch",
+    "BatchPart",
+    "MessageTemplate",
+    "Notification",
+    "Pause",
+    "Provider",
+    "Suppression",
+    "WebhookEndpoint",
+]

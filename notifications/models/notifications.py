@@ -1,0 +1,139 @@
+from datetime import UTC, datetime
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from accounts.channels import Channel
+from accounts.models import User
+from core.fields import EncryptedJSONField, new_id
+from core.models import Scheduled
+from notifications.states import CHANNEL_CHOICES, MERGING, PRIORITY_NAMES, Priority, Reason, Status
+
+NEVER = datetime(9000, 1, 1, tzinfo=UTC)  # The due time of a message that waits for something other than the clock.
+FIRST_ENTRIES, LAST_ENTRIES = 10, 20  # What the log keeps of a message that has waited through a long outage.
+
+
+def _any(field: str, *values: str) -> Q:
+    return reduce(or_, (Q(**{field: str(value)}) for value in values))  # SQLite matches an index by OR, but not by IN.
+
+
+IN_INBOX = Q(channel=Channel.IN_APP.value, sent_at__isnull=False)
+HELD_FOR_USER = _any("reason", *MERGING, Reason.QUIET_HOURS)
+NOT_SENT = _any("status", Status.FAILED, Status.SKIPPED, Status.CANCELLED, Status.DIGESTED)
+
+
+class Notification(Scheduled):
+    """One message to one user on one channel: the outbox entry, and the record of what happened.
+
+    `due_at` is set for as long as it is pending or processing. While it is processing, that is when the claim lapses.
+    """
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    # Users are never deleted outright, and a constraint would lock the user's row for every message.
+    user = models.ForeignKey(
+        User, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="notifications"
+    )
+    channel = models.CharField(max_length=8, choices=CHANNEL_CHOICES)
+    category = models.CharField(max_length=64, blank=True)
+    priority = models.SmallIntegerField(choices=Priority, default=Priority.MEDIUM.value)
+    # "subject", "text", "html", "actions", "entities" and "data". Until it has been filled in: "template", "variables".
+    content = EncryptedJSONField(default=dict)
+
+    source_type = models.CharField(max_length=16, blank=True)
+    source_id = models.UUIDField(null=True)
+    event_id = models.CharField(max_length=255, blank=True)
+    dedupe_key = models.CharField(max_length=32, null=True)  # noqa: DJ001
+    request_id = models.CharField(max_length=64, blank=True)
+    personal = models.BooleanField(default=False)  # Its recipient asked for it, with their own token.
+    bundle = models.BooleanField(default=False)  # One of many for its recipient, so it waits a moment for the rest.
+    digest = models.ForeignKey(
+        "self", models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="items"
+    )
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING.value)
+    reason = models.CharField(max_length=16, choices=Reason, blank=True)
+    waits_for = models.CharField(max_length=32, null=True)  # noqa: DJ001  The route that it is parked behind.
+    withdrawn = models.BooleanField(default=False)  # It must never be tried again.
+    counted = models.BooleanField(default=False)  # Against its recipient's hourly limit.
+    claims = models.IntegerField(default=0)  # Only the holder of the latest claim may settle it.
+    attempts = models.IntegerField(default=0)
+    failures = models.IntegerField(default=0)  # Attempts that failed through its own fault.
+    trips = models.IntegerField(default=0)  # Attempts that failed through a provider's.
+    devices_done = models.TextField(blank=True)  # Ids of the devices that a retry must leave out.
+    log = EncryptedJSONField(default=list)
+    provider = models.CharField(max_length=100, blank=True)
+    provider_message_id = models.CharField(max_length=255, null=True)  # noqa: DJ001
+
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+    scheduled_at = models.DateTimeField(default=timezone.now)  # When it was meant to go.
+    send_by = models.DateTimeField(null=True)
+    default_send_by = models.DateTimeField(null=True)  # Set when it is first free to go.
+    sent_at = models.DateTimeField(null=True)
+    read_at = models.DateTimeField(null=True)
+
+    class Meta:
+        # All but two are partial, so a message that simply goes out pays for few of them.
+        indexes = [
+            models.Index(
+                fields=["priority", "channel", "due_at"], condition=Q(due_at__isnull=False), name="notification_due"
+            ),
+            models.Index(fields=["error_at"], condition=Q(error_at__isnull=False), name="notification_stuck"),
+            models.Index(fields=["user", "id"], name="notification_user"),
+            models.Index(fields=["user", "sent_at", "id"], condition=IN_INBOX, name="notification_inbox"),
+            models.Index(
+                fields=["user", "sent_at", "id"],
+                condition=IN_INBOX & Q(read_at__isnull=True),
+                name="notification_unread",
+            ),
+            models.Index(fields=["user"], condition=HELD_FOR_USER, name="notification_held"),
+            models.Index(fields=["status", "id"], condition=NOT_SENT, name="notification_not_sent"),
+            models.Index(fields=["source_id"], condition=Q(source_id__isnull=False), name="notification_source"),
+            models.Index(fields=["digest"], condition=Q(digest__isnull=False), name="notification_digest"),
+            models.Index(
+                fields=["waits_for", "trips"], condition=Q(waits_for__isnull=False), name="notification_parked"
+            ),
+            models.Index(
+                fields=["provider_message_id"],
+                condition=Q(provider_message_id__isnull=False),
+                name="notification_provider_id",
+            ),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["dedupe_key"], condition=Q(dedupe_key__isnull=False), name="one_message_per_event"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_channel_display()} {self.id}"
+
+    @property
+    def is_digest(self) -> bool:
+        return self.source_type == "digest"
+
+    @property
+    def priority_name(self) -> str:
+        return PRIORITY_NAMES[self.priority]
+
+    @property
+    def deadline(self) -> datetime | None:
+        return self.send_by or self.default_send_by
+
+    def move(self, status: str, reason: str, now: datetime, due_at: datetime | None = None, **details: Any) -> None:
+        """Enter a state, and note it in the log. Nothing is saved."""
+        self.status, self.reason, self.due_at, self.updated_at, self.waits_for = status, reason, due_at, now, None
+        self.note(now, status, reason=reason, **details)
+
+    def note(self, now: datetime, what: str, **details: Any) -> None:
+        entries = [*self.log, {"at": now, "what": what, **{key: value for key, value in details.items() if value}}]
+        del entries[FIRST_ENTRIES:-LAST_ENTRIES]
+        self.log = entries
+
+
+# What `move` changes.
+MOVE_FIELDS = ["status", "reason", "due_at", "updated_at", "waits_for", "log"]

@@ -1,0 +1,38 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from accounts.channels import Channel
+from core.fields import EncryptedTextField, new_id
+
+LONGEST_SUBJECT = 500
+LONGEST_TEXT = 100_000
+LONGEST_HTML = 250_000
+
+
+class MessageTemplate(models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    name = models.CharField(max_length=100)
+    channel = models.CharField(
+        max_length=8, choices=Channel, blank=True, help_text="Empty for every channel that has no version of its own."
+    )
+    description = models.CharField(max_length=500, blank=True)
+    subject = EncryptedTextField(max_length=LONGEST_SUBJECT, blank=True)
+    content = EncryptedTextField(max_length=LONGEST_TEXT, blank=True)
+    html = EncryptedTextField(
+        "HTML", max_length=LONGEST_HTML, blank=True, help_text="Optional, for email. Variables are escaped."
+    )
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    updated_at = models.DateTimeField(default=timezone.now, editable=False)
+    deleted_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        verbose_name = "template"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["name", "channel"], condition=Q(deleted_at__isnull=True), name="one_template_per_channel"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.get_channel_display()})" if self.channel else self.name

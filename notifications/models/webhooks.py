@@ -1,0 +1,27 @@
+from fnmatch import fnmatchcase
+
+from django.db import models
+from django.utils import timezone
+
+from core.fields import EncryptedTextField, new_id
+
+
+class WebhookEndpoint(models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    name = models.CharField(max_length=200, blank=True)
+    url = EncryptedTextField("URL", max_length=2000)
+    secret = EncryptedTextField(editable=False)
+    event_types = models.JSONField(
+        default=list, blank=True, help_text="Such as lease.expired or lease.*. Empty for all."
+    )
+    is_active = models.BooleanField("active", default=True)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        verbose_name = "webhook"
+
+    def __str__(self) -> str:
+        return self.name or str(self.id)
+
+    def wants(self, event_type: str) -> bool:
+        return not self.event_types or any(fnmatchcase(event_type, pattern) for pattern in self.event_types)

@@ -1,0 +1,60 @@
+"""Where every change of a notification's state ends up: it is saved, and those who follow it are told."""
+
+from collections.abc import Iterable, Sequence
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from core import bulk
+from core.batches import BATCH_SIZE
+from notifications import events
+from notifications.models.notifications import MOVE_FIELDS, Notification
+from notifications.states import UNSETTLED, WEBHOOK, Reason, Status
+
+ANNOUNCED = (Status.SENT, Status.DELIVERED, Status.SKIPPED, Status.CANCELLED, Status.FAILED)
+
+events.declare(*(f"notification.{status}" for status in ANNOUNCED))
+
+
+def save(rows: Sequence[Notification], also: Iterable[str] = ()) -> None:
+    """Write rows that the caller has locked and moved, with any further fields that it changed."""
+    bulk.update(rows, [*MOVE_FIELDS, *also])
+    announce(rows)
+
+
+def announce(rows: Sequence[Notification]) -> None:
+    ended = [row for row in rows if row.status in ANNOUNCED and row.channel != WEBHOOK]
+    if ended:
+        events.emit(map(_event, ended))
+
+
+def _event(row: Notification) -> events.Event:
+    fields = ("id", "user_id", "channel", "category", "status", "reason", "source_type", "source_id", "event_id")
+    data = {name: getattr(row, name) or None for name in fields}
+    return events.Event(f"notification.{row.status}", data, correlation_id=row.request_id)
+
+
+def withdraw(rows: QuerySet[Notification], why: str) -> int:
+    """Cancel those of these rows that wait, and return how many they were.
+
+    The others that could still go out (being sent, in an unsent digest, or open to replay) are flagged.
+    """
+    now = timezone.now()
+    unsent_digest = Notification.objects.filter(id=OuterRef("digest_id"), sent_at=None)
+    could_go = Q(status__in=[*UNSETTLED, Status.FAILED]) | Q(Exists(unsent_digest), status=Status.DIGESTED)
+    locked = rows.filter(could_go, withdrawn=False).select_for_update(no_key=True).order_by("id")
+    ids = list(locked.values_list("id", flat=True))
+    cancelled = 0
+    for start in range(0, len(ids), BATCH_SIZE):
+        batch = list(Notification.objects.filter(id__any=ids[start : start + BATCH_SIZE]).defer("content"))
+        waiting = [row for row in batch if row.status == Status.PENDING]
+        for row in batch:
+            row.withdrawn = True
+            if row.status == Status.PENDING:
+                row.move(Status.CANCELLED, Reason.WITHDRAWN, now, why=why)
+            else:
+                row.note(now, "withdrawn", why=why)
+        bulk.update(batch, [*MOVE_FIELDS, "withdrawn"])
+        announce(waiting)
+        cancelled += len(waiting)
+    return cancelled

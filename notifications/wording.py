@@ -1,0 +1,27 @@
+from notifications.templating.built_in import declare
+
+DIGEST = declare(
+    "digest",
+    "Several messages as one. Variables: count, and items, each with subject, text and actions (label, url).",
+    subject="{{ items[0].subject or 'An update' }}{% if count > 1 %} and {{ count - 1 }} more{% endif %}",
+    content="""\
+{% for item in items %}
+{% if item.subject %}
+{{ item.subject }}
+{% endif %}
+{% if item.text != item.subject %}
+{{ item.text }}
+{% endif %}
+{% for action in item.actions %}
+{{ action.label }}: {{ action.url }}
+{% endfor %}
+
+{% endfor %}""",
+    sample={
+        "count": 2,
+        "items": [
+            {"subject": "The lease of Flat 3 ends in 30 days", "text": "It ends on 31 March.", "actions": []},
+            {"subject": "Water the plants", "text": "", "actions": [{"label": "Done", "url": "https://example.com"}]},
+        ],
+    },
+)

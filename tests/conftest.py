@@ -1,0 +1,124 @@
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+import time_machine
+from django.conf import settings
+from django.utils import timezone
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+from rest_framework_simplejwt.tokens import AccessToken
+
+from accounts.api_keys import create_api_key
+from accounts.scopes import Role
+from core.counters import local_counters
+from core.duties import DUTIES
+from core.redis import with_redis
+from tests.factories import SETUP, UserFactory
+from tests.support.api import Api
+from tests.support.clock import Clock
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def pytest_collection_modifyitems(config, items):
+    """Tests that need the servers run only with them, and tests that use no database only without."""
+
+    def belongs(item):
+        if item.get_closest_marker("postgresql") or item.get_closest_marker("redis"):
+            return settings.ON_POSTGRESQL
+        uses_database = {"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker("django_db")
+        return bool(uses_database) or not settings.ON_POSTGRESQL
+
+    config.hook.pytest_deselected(items=[item for item in items if not belongs(item)])
+    items[:] = filter(belongs, items)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("The public test data is not in ../shared/data.")
+    return SHARED_DATA
+
+
+@pytest.fixture(autouse=True)
+def _fresh_counters():
+    local_counters.windows.clear()
+    with_redis(lambda client: client.flushdb())
+
+
+@pytest.fixture
+def clock():
+    """Starts at noon UTC on Monday 4 January 2027."""
+    with time_machine.travel(datetime(2027, 1, 4, 12, tzinfo=UTC), tick=False) as traveller:
+        yield Clock(traveller)
+
+
+@pytest.fixture
+def sweep(db):
+    """Runs the duties (all, or the named ones) until nothing is due. Returns how many rows they handled."""
+
+    def once(duty):
+        now = timezone.now()
+        return duty.sweep() if duty.next_due is None or (duty.next_due(now) or now + timedelta(1)) <= now else 0
+
+    def run(*names):
+        duties = [DUTIES[name] for name in names] or [duty for duty in DUTIES.values() if (duty.every or 1) == 1]
+        total = 0
+        while handled := sum(map(once, duties)):
+            total += handled
+        return total
+
+    return run
+
+
+@pytest.fixture
+def api_with(db):
+    """Makes a client whose API key has the given scopes."""
+    return lambda *scopes, **options: Api(create_api_key("test", scopes, actor=SETUP, **options)[1])
+
+
+@pytest.fixture
+def api(api_with):
+    """A client with every scope."""
+    return api_with("*")
+
+
+@pytest.fixture
+def api_as(db):
+    """Makes a client with a user's own token, which outlasts any move of the clock."""
+
+    def make(user):
+        token = AccessToken.for_user(user)
+        token.set_iat(at_time=datetime(2000, 1, 1, tzinfo=UTC))
+        token.set_exp(lifetime=timedelta(days=36500))
+        return Api(str(token))
+
+    return make
+
+
+@pytest.fixture
+def owner(db):
+    return UserFactory(name="Owner", email="owner@example.com")
+
+
+@pytest.fixture
+def outsider(db):
+    return UserFactory(name="Outsider", email="outsider@example.com")
+
+
+@pytest.fixture
+def administrator(db):
+    return UserFactory(name="Admin", username="admin", password="a long password", role=Role.ADMINISTRATOR)
+
+
+@pytest.fixture
+def console(client, administrator):
+    """A Django test client that is logged in to the admin."""
+    client.force_login(administrator, "django.contrib.auth.backends.ModelBackend")
+    return client

@@ -1,0 +1,137 @@
+"""Throw-away PostgreSQL and Redis servers on free loopback ports, for tests and benchmarks."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import psycopg
+import redis
+
+HOW_TO_GET = "On Debian or Ubuntu: apt install postgresql redis-server. On macOS: brew install postgresql redis."
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_until(check, timeout=30, what="it"):
+    """Poll until `check` gives something true, and return that."""
+    deadline = time.monotonic() + timeout
+    while not (result := check()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Waited {timeout} s for {what}.")
+        time.sleep(0.05)
+    return result
+
+
+def find_program(name):
+    installed = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), key=lambda path: float(path.parts[-3]))
+    return str(installed[-1]) if installed else shutil.which(name)
+
+
+def missing_programs():
+    return [name for name in ("initdb", "postgres", "redis-server") if not find_program(name)]
+
+
+class Server:
+    """Use as a context manager. In between, `stop` and `start` keep the port and the data."""
+
+    account = None
+    stop_signal = signal.SIGTERM
+
+    def __init__(self):
+        self.port = free_port()
+        self.process = None
+
+    def __enter__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="duebell-server-"))
+        if self.account:
+            shutil.chown(self.folder, self.account)
+        self.prepare()
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def prepare(self):
+        pass
+
+    def spawn(self, *command):
+        with (self.folder / "log").open("ab") as log:
+            arguments = [find_program(command[0]), *map(str, command[1:])]
+            return subprocess.Popen(arguments, cwd=self.folder, user=self.account, stdout=log, stderr=log)
+
+    def start(self):
+        self.process = self.spawn(*self.command())
+        wait_until(lambda: self.process.poll() is not None or self.answers(), what=type(self).__name__)
+        if self.process.poll() is not None:
+            raise RuntimeError((self.folder / "log").read_text())
+
+    def stop(self, how=None):
+        if self.process.poll() is None:
+            self.process.send_signal(how or self.stop_signal)
+            self.process.wait()
+
+
+class PostgreSQL(Server):
+    account = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
+    stop_signal = signal.SIGINT  # Does not wait for clients to leave.
+
+    def __init__(self, durable=False, **options):
+        super().__init__()
+        self.options = {"max_connections": 200, "fsync": "on" if durable else "off", **options}
+
+    @property
+    def url(self):
+        return self.url_of("postgres")
+
+    def url_of(self, database):
+        return f"postgres://duebell@127.0.0.1:{self.port}/{database}"
+
+    def create_database(self, name):
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url_of(name)
+
+    def prepare(self):
+        if self.spawn("initdb", "-D", "data", "-U", "duebell", "-A", "trust", "-E", "UTF8", "--no-locale", "-N").wait():
+            raise RuntimeError((self.folder / "log").read_text())
+
+    def command(self):
+        options = {"listen_addresses": "127.0.0.1", "unix_socket_directories": "", **self.options}
+        return ["postgres", "-D", "data", "-p", self.port, *(f"--{name}={value}" for name, value in options.items())]
+
+    def answers(self):
+        try:
+            psycopg.connect(self.url).close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+
+class Redis(Server):
+    def __init__(self, *options):
+        super().__init__()
+        self.options = options
+
+    @property
+    def url(self):
+        return f"redis://127.0.0.1:{self.port}/0"
+
+    def client(self):
+        return redis.Redis.from_url(self.url)
+
+    def command(self):
+        return ["redis-server", "--bind", "127.0.0.1", "--port", self.port, "--save", "", *self.options]
+
+    def answers(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
