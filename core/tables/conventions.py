@@ -1,0 +1,98 @@
+"""Settling the two things that one cell may not tell: the order of day and month, and the decimal mark."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, time
+
+from core.errors import Invalid
+from core.tables.amounts import amount_readings
+from core.tables.cells import Cell, quoted
+from core.tables.dates import date_readings
+from core.tables.fields import Field
+
+_WHOLE_FLOAT = re.compile(r"[0-9]+\.0")
+
+
+@dataclass(frozen=True)
+class Convention:
+    """A choice between two ways to read a cell. Each pair is in the same order."""
+
+    name: str
+    options: tuple[str, str]
+    labels: tuple[str, str]
+    readings: Callable[[Cell], tuple[object, object]]
+    advice: str
+
+    def refusal(self, message: str, suffix: str) -> Invalid:
+        key = self.name.replace(" ", "_")
+        return Invalid(message, field=key, code=f"{key}_{suffix}")
+
+
+CONVENTIONS = {
+    "date": Convention(
+        "date order",
+        ("dmy", "mdy"),
+        ("the day first", "the month first"),
+        date_readings,
+        "Give the date order: dmy or mdy.",
+    ),
+    "amount": Convention(
+        "decimal mark",
+        (".", ","),
+        ("a decimal point", "a decimal comma"),
+        amount_readings,
+        "Write the column's amounts with two decimals, all with the same decimal mark.",
+    ),
+}
+
+
+class Column:
+    """What the cells of one mapped column show about how it is written."""
+
+    def __init__(self, field: Field, name: str, index: int) -> None:
+        self.field, self.name, self.index = field, name, index
+        self.convention = CONVENTIONS.get(field.kind)
+        self.proofs: dict[int, str] = {}  # For each way, the first cell that can be read only that way.
+        self.doubt = ""  # The first cell that can be read both ways, with different results.
+        self.way = 0
+        self.has_times = False
+        self.whole_floats = True  # Every cell is like "1042.0": ids that some program held as floats.
+
+    def observe(self, number: int, cell: Cell) -> None:
+        if self.convention is None:
+            if self.whole_floats and cell != "":
+                self.whole_floats = isinstance(cell, str) and bool(_WHOLE_FLOAT.fullmatch(cell))
+            return
+        first, second = self.convention.readings(cell)
+        if first != second:
+            if first is not None and second is not None:
+                self.doubt = self.doubt or f"{quoted(cell)} in row {number}"
+            elif (way := int(first is None)) not in self.proofs:
+                self.proofs[way] = f"{quoted(cell)} in row {number}"
+        if not self.has_times and isinstance(value := first or second, datetime):
+            self.has_times = value.tzinfo is not None or value.time() != time.min
+
+
+def settle(columns: Sequence[Column], convention: Convention, given: str | None) -> None:
+    """Choose each column's way: the given one, else what its own cells prove, else what the other columns agree on."""
+    if given and given not in convention.options:
+        choices = " or ".join(f'"{option}"' for option in convention.options)
+        raise convention.refusal(f'The {convention.name} must be {choices}, not "{given}".', "unknown")
+    columns = [column for column in columns if column.convention is convention]
+    proven = {way for column in columns for way in column.proofs}
+    for column in columns:
+        proofs = [f"{cell} has {convention.labels[way]}" for way, cell in column.proofs.items()]
+        where = f'In the column "{column.name}",'
+        if given:
+            column.way = convention.options.index(given)
+            if proofs and column.way not in column.proofs:
+                message = f'{where} {proofs[0]}, but the {convention.name} was given as "{given}".'
+                raise convention.refusal(message, "conflict")
+        elif len(proofs) > 1:
+            raise convention.refusal(f"{where} {proofs[0]}, but {proofs[1]}. {convention.advice}", "needed")
+        elif len(ways := set(column.proofs) or proven) == 1:
+            column.way = min(ways)
+        elif column.doubt:
+            message = f"{where} {column.doubt} could have {' or '.join(convention.labels)}. {convention.advice}"
+            raise convention.refusal(message, "needed")

@@ -1,0 +1,115 @@
+"""Rows from CSV and its relatives."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+import charset_normalizer
+
+from core.errors import Invalid
+from core.tables import limits
+from core.tables.cells import Cell, tidy
+from core.tables.table import Row
+
+SEPARATORS = "\t;|,"  # A tie goes to the first, because commas are the likeliest to be part of a value.
+
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*[\r\n]*', re.IGNORECASE)
+_OTHER_FORMAT = re.compile(r"\s*(?:%PDF|\{\\rtf|<[?!a-zA-Z]|\[?\s*\{\s*\")")
+_NOT_A_TABLE = "The file is not a CSV, TSV, XLSX, XLS or ODS table. Save it from a spreadsheet in one of those formats."
+
+
+class Delimited:
+    """Keeps only the file's bytes, and parses them again for each pass."""
+
+    name = ""
+
+    def __init__(self, data: bytes) -> None:
+        match = charset_normalizer.from_bytes(data, preemptive_behaviour=False).best()
+        if match is None:
+            raise Invalid(_NOT_A_TABLE, code="unknown_format")
+        self._data = data
+        self._encoding = match.encoding
+        self._skipped_lines = 0
+        top = list(islice(self._lines(), 200))
+        if _OTHER_FORMAT.match("".join(top[:3])):
+            raise Invalid(_NOT_A_TABLE, code="unknown_format")
+        if top and (stated := _SEPARATOR_LINE.fullmatch(top[0])) and stated[1] not in '"\r\n':
+            self._separator = stated[1]
+            self._skipped_lines = 1
+        else:
+            self._separator = max(SEPARATORS, key=lambda separator: _regularity(top, separator))
+
+    def rows(self) -> Iterator[Row]:
+        number = length = 0
+
+        def measured() -> Iterator[str]:
+            nonlocal length
+            for line in islice(self._lines(), self._skipped_lines, None):
+                length += len(line)
+                if length > limits.MAX_ROW_LENGTH:
+                    raise limits.too_large(f"Row {number + 1}", f"{limits.MAX_ROW_LENGTH:,} characters", "row_too_long")
+                yield line
+
+        try:
+            for raw in csv.reader(measured(), delimiter=self._separator, skipinitialspace=True, strict=True):
+                number += 1
+                length = 0
+                if number > limits.MAX_ROWS:
+                    raise limits.too_large("The file", f"{limits.MAX_ROWS:,} rows", "too_many_rows")
+                whole = "".join(raw)
+                if not whole:
+                    continue
+                # Most rows need no more than trimming, and one look at the whole row is far cheaper than one a cell.
+                plain = whole.isascii() and whole.isprintable() and "'" not in whole and '="' not in whole
+                cells: list[Cell] = list(map(str.strip if plain else tidy, raw))
+                if any(cells):
+                    yield Row(number, cells, self._swallowed_rows(raw) if not plain and "\n" in whole else "")
+        except csv.Error as error:
+            raise _unparsable(number + 1, error) from error
+
+    def _lines(self) -> Iterator[str]:
+        with io.TextIOWrapper(io.BytesIO(self._data), encoding=self._encoding, newline="") as stream:
+            try:
+                line = stream.readline(limits.MAX_ROW_LENGTH + 2).removeprefix("\ufeff")
+                while line:
+                    yield line
+                    line = stream.readline(limits.MAX_ROW_LENGTH + 1)
+            except UnicodeError as error:
+                raise Invalid("The file mixes text encodings. Save it again as UTF-8.", code="bad_encoding") from error
+
+    def _swallowed_rows(self, raw: list[str]) -> str:
+        """Two stray quotes make valid CSV in which one cell holds the end of its row and the start of a later one."""
+        for index, cell in enumerate(raw):
+            if "\n" in cell and len(raw) > 2:
+                first, *middle, last = (line.count(self._separator) for line in cell.split("\n"))
+                if first == len(raw) - 1 - index and last == index and all(n >= len(raw) - 1 for n in middle):
+                    return f"A stray quote in column {index + 1} joins {len(middle) + 2} rows into one. Remove it."
+        return ""
+
+
+def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
+    """The right separator splits the most rows, and splits them alike."""
+    widths: Counter[int] = Counter()
+    with suppress(csv.Error):  # The full pass reports it, with its row.
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+            if len(row) > 1:
+                widths[len(row)] += 1
+    if not widths:
+        return 0, separator == ","
+    width, count = max(widths.items(), key=lambda item: (item[1], item[0]))
+    return widths.total() + count, width
+
+
+def _unparsable(number: int, error: csv.Error) -> Exception:
+    if "field limit" in str(error):
+        limit = f"{limits.MAX_CELL_LENGTH:,} characters, or opens a quote that is never closed"
+        return limits.too_large(f"A cell in row {number}", limit, "cell_too_long")
+    return Invalid(
+        f"Row {number} has a quote that is never closed, or text after a closing quote. "
+        'Put quotes around the whole cell, and write a quote inside it as "".',
+        code="unbalanced_quote",
+    )

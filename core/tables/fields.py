@@ -1,0 +1,82 @@
+"""What a caller wants from a table, and which column gives each."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from core.errors import Invalid
+from core.tables.cells import name_key
+
+Kind = Literal["text", "name", "date", "amount", "boolean"]
+
+_COPY_NUMBER = re.compile(r" \(\d+\)$")
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    kind: Kind = "text"
+    aliases: Sequence[str] = ()
+    required: bool = False  # Needs a column, and a value in every row.
+
+    @property
+    def keys(self) -> list[str]:
+        return [name_key(name) for name in (self.name, *self.aliases)]
+
+
+def map_columns(
+    columns: Sequence[str], fields: Sequence[Field], explicit: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """Give `{field: column}`. An explicit column of "" leaves its field unmapped.
+
+    Explicit choices come first, then columns named as a field is, then aliases. Only explicit choices share a column.
+    """
+    mapping = {
+        _field_named(name, fields): _column_named(column, columns) if column.strip() else ""
+        for name, column in (explicit or {}).items()
+    }
+    keys = {column: name_key(_COPY_NUMBER.sub("", column)) for column in columns}
+    for names in (slice(1), slice(1, None)):
+        for field in fields:
+            if field.name in mapping:
+                continue
+            wanted, taken = field.keys[names], set(mapping.values())
+            matches = [column for column in columns if keys[column] in wanted and column not in taken]
+            if len(matches) > 1:
+                message = f"More than one column could be {field.name}: {_listed(matches)}. Map the right one."
+                raise Invalid(message, field=field.name, code="ambiguous_column")
+            if matches:
+                mapping[field.name] = matches[0]
+    if missing := [field.name for field in fields if field.required and not mapping.get(field.name)]:
+        message = f"No column was found for {', '.join(missing)}. Map one of {_listed(columns)}."
+        raise Invalid(message, field=missing[0], code="missing_column")
+    return {field.name: mapping[field.name] for field in fields if mapping.get(field.name)}
+
+
+def _field_named(name: str, fields: Sequence[Field]) -> str:
+    for field in fields:
+        if name_key(field.name) == name_key(name):
+            return field.name
+    choices = ", ".join(field.name for field in fields)
+    raise Invalid(f'There is no field "{name}". The fields are {choices}.', code="unknown_field")
+
+
+def _column_named(name: str, columns: Sequence[str]) -> str:
+    if name in columns:
+        return name
+    matches = [column for column in columns if _squeezed(column) == _squeezed(name)]
+    if not matches:
+        raise Invalid(f'The file has no column "{name}". It has {_listed(columns)}.', code="unknown_column")
+    if len(matches) > 1:
+        raise Invalid(f'"{name}" could be any of {_listed(matches)}. Give the exact name.', code="ambiguous_column")
+    return matches[0]
+
+
+def _squeezed(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def _listed(columns: Iterable[str]) -> str:
+    return ", ".join(f'"{column}"' for column in columns)

@@ -1,0 +1,46 @@
+"""From a file's bytes to its table."""
+
+from collections.abc import Sequence, Set
+
+from core.errors import Invalid
+from core.tables import limits
+from core.tables.delimited import Delimited
+from core.tables.fields import Field
+from core.tables.headers import count_known
+from core.tables.table import Table
+from core.tables.workbooks import is_workbook, read_sheets
+
+
+def read_table(data: bytes, fields: Sequence[Field] = (), *, sheet: str | None = None) -> Table:
+    """Read a file by its content. The names of `fields` help to tell the header from titles, and data from covers."""
+    if len(data) > limits.MAX_FILE_BYTES:
+        raise limits.too_large("The file", f"{limits.MAX_FILE_BYTES // limits.MB} MB", "file_too_large")
+    known = {key for field in fields for key in field.keys}
+    if not is_workbook(data):
+        return Table(Delimited(data), known)
+    sheets = [each for each in read_sheets(data) if any(each.rows())]
+    if not sheets:
+        raise Invalid("The workbook has no visible sheet with anything in it.", code="empty_file")
+    if not sheet:
+        return _main_table([Table(each, known) for each in sheets], known)
+    for each in sheets:
+        if each.name.strip().casefold() == sheet.strip().casefold():
+            return Table(each, known)
+    choices = ", ".join(f'"{each.name}"' for each in sheets)
+    raise Invalid(f'The workbook has no sheet "{sheet}". It has {choices}.', code="unknown_sheet")
+
+
+def _main_table(tables: list[Table], known: Set[str]) -> Table:
+    def promise(table: Table) -> tuple[bool, int, bool, int]:
+        width = len(table.columns)
+        return table.count > 0, count_known(table.columns, known), width > 1, table.count * width * width
+
+    main = max(tables, key=promise)
+    twins = [table for table in tables if table.count and set(table.columns) == set(main.columns)]
+    if len(twins) > 1:
+        names = ", ".join(f'"{table.sheet}"' for table in twins)
+        message = f"The sheets {names} have the same columns. Name the sheet to read, or save each as its own file."
+        raise Invalid(message, code="sheet_needed")
+    if others := ", ".join(f'"{table.sheet}"' for table in tables if table is not main):
+        main.notes.insert(0, f'The sheet "{main.sheet}" was read. Left out: {others}.')
+    return main

@@ -1,0 +1,116 @@
+"""A table: named columns over rows that are parsed afresh on each pass, so that a large file stays small in memory."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Set
+from itertools import islice
+from typing import NamedTuple, Protocol
+
+from core.errors import Invalid
+from core.tables import headers, limits
+from core.tables.cells import Cell, as_text
+
+_TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totaal|totale):?", re.IGNORECASE)
+_FIGURE = re.compile(r"\W*\d[\d.,' ]*\W*")
+
+
+class Row(NamedTuple):
+    number: int  # As a spreadsheet shows it.
+    cells: list[Cell]
+    fault: str = ""  # Why the cells cannot be trusted to sit under their columns.
+
+
+class Source(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def rows(self) -> Iterator[Row]:
+        """The rows that are not empty, with tidy cells."""
+
+
+class Table:
+    """`columns` are unique names, `count` is the number of rows, and `notes` tell the user what was left out."""
+
+    def __init__(self, source: Source, known: Set[str]) -> None:
+        self._source = source
+        top = [_within_limits(row) for row in islice(source.rows(), headers.SEARCHED_ROWS)]
+        if not top:
+            raise Invalid("The file is empty.", code="empty_file")
+        position = headers.find_header([row.cells for row in top], known)
+        header = top[position]
+        self._header = header.cells
+        self._first = position + 1
+        self.sheet = source.name
+        self.notes = [f"Row {header.number} names the columns. The rows above it were left out."] if position else []
+        self._measure()
+        self.columns = headers.name_columns(self._header, self._kept)
+
+    def rows(self) -> Iterator[Row]:
+        """Each row below the header that is not empty, with a cell for each column. An overlong row keeps its rest."""
+        width, kept, header = len(self._header), self._kept, self._header
+        whole = len(kept) == width
+        for row in self._body():
+            number, cells, fault = row
+            if whole and len(cells) == width and number != self._totals_row and cells != header:
+                yield row
+                continue
+            fault = fault or self._fault(row)
+            cells += [""] * (width - len(cells))
+            yield Row(number, [cells[index] for index in kept] + (cells[width:] if fault else []), fault)
+
+    def _body(self) -> Iterator[Row]:
+        return islice(self._source.rows(), self._first, None)
+
+    def _measure(self) -> None:
+        """Go through the whole file once, so that nothing is refused after the first row has been used."""
+        width = len(self._header)
+        unused = {index for index, name in enumerate(self._header) if name == ""}
+        self._named_width = max(set(range(width)) - unused) + 1
+        self._writes_empty_ends = False
+        widths: Counter[int] = Counter()
+        self.count = 0
+        row = None
+        for row in self._body():
+            cells = _within_limits(row).cells
+            self.count += 1
+            if self.count * width > limits.MAX_CELLS:
+                raise limits.too_large("The table", f"{limits.MAX_CELLS:,} cells", "too_many_cells")
+            widths[len(cells)] += 1
+            if len(cells) == width and cells[-1] == "":
+                self._writes_empty_ends = True
+            if unused and len(cells) <= width:
+                unused -= {index for index in unused if index < len(cells) and cells[index] != ""}
+        self._kept = [index for index in range(width) if index not in unused]
+        self._usual_width = max(width, min(widths, key=lambda n: (-widths[n], n), default=0))
+        self._totals_row = row.number if row and self.count > 1 and _is_totals(row.cells) else 0
+
+    def _fault(self, row: Row) -> str:
+        cells, width = row.cells, len(self._header)
+        if row.number == self._totals_row:
+            return "This is a row of totals, not an entry."
+        if cells == self._header:
+            return "This row repeats the names of the columns."
+        shape = f"The row has {len(cells)} {'cell' if len(cells) == 1 else 'cells'} but the header has {width}."
+        # An empty surplus cell is a shift too, unless the file ends its other rows that way.
+        if len(cells) > self._usual_width or any(cells[width:]):
+            return f"{shape} Put quotes around a value that holds the separator."
+        # Some programs leave off the empty cells that end a row. Where this one does not, a short row has lost some.
+        if len(cells) < self._named_width and (self._writes_empty_ends or len(cells) == 1 < width - 1):
+            return f"{shape} Add the missing cells, or put quotes around a value that holds a line break."
+        return ""
+
+
+def _within_limits(row: Row) -> Row:
+    if len(row.cells) > limits.MAX_COLUMNS:
+        raise limits.too_large(f"Row {row.number}", f"{limits.MAX_COLUMNS:,} columns", "too_many_columns")
+    for cell in row.cells:
+        if isinstance(cell, str) and len(cell) > limits.MAX_CELL_LENGTH:
+            limit = f"{limits.MAX_CELL_LENGTH:,} characters"
+            raise limits.too_large(f"A cell in row {row.number}", limit, "cell_too_long")
+    return row
+
+
+def _is_totals(cells: list[Cell]) -> bool:
+    filled = [as_text(cell) for cell in cells if cell != ""]
+    labels = [text for text in filled if not _FIGURE.fullmatch(text)]
+    return len(labels) == 1 < len(filled) and bool(_TOTAL.fullmatch(labels[0]))

@@ -1,0 +1,97 @@
+"""From rows of cells to records of typed values."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from core.tables.cells import NO_VALUE, Cell, as_text, quoted
+from core.tables.conventions import CONVENTIONS, Column, settle
+from core.tables.fields import Field
+from core.tables.table import Table
+
+# As text these can be meant: NA is Namibia, and Nan is a name.
+_NO_TYPED_VALUE = NO_VALUE | {"na", "none", "nil", "nan", "nat", "0000-00-00", "0000-00-00 00:00:00", "$-", "$ -"}
+_BOOLEANS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "on", "x", "✓", "✔", "wahr", "ja", "vrai", "oui"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "off", "falsch", "nein", "faux", "non"), False),
+}
+_FORMULA_ERROR = re.compile(r"#(?:REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
+_ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]{2}")
+
+
+class Record(NamedTuple):
+    number: int
+    values: dict[str, Any]  # By field, for the mapped ones. None where the cell is empty or bad.
+    extra: dict[str, str]  # By column, for the unmapped ones that have a value.
+    cells: list[Cell]
+    error: str
+
+
+class _BadCell(Exception):
+    pass
+
+
+def records(
+    table: Table,
+    fields: Sequence[Field],
+    mapping: Mapping[str, str],
+    date_order: str | None = None,
+    decimal_mark: str | None = None,
+) -> Iterator[Record]:
+    """Look at every row to settle how dates and amounts are written, or raise; then give a record for each row."""
+    columns = [Column(field, name, table.columns.index(name)) for field in fields if (name := mapping.get(field.name))]
+    for number, cells, fault in table.rows():
+        if not fault:
+            for column in columns:
+                if column.convention or column.whole_floats:
+                    column.observe(number, cells[column.index])
+    settle(columns, CONVENTIONS["date"], date_order)
+    settle(columns, CONVENTIONS["amount"], decimal_mark)
+    return _records(table, columns)
+
+
+def _records(table: Table, columns: list[Column]) -> Iterator[Record]:
+    mapped = {column.index for column in columns}
+    unmapped = [(index, name) for index, name in enumerate(table.columns) if index not in mapped]
+    names = [column.field.name for column in columns]
+    for number, cells, fault in table.rows():
+        values: dict[str, Any] = dict.fromkeys(names)
+        if fault:
+            yield Record(number, values, {}, cells, fault)
+            continue
+        errors = []
+        for column in columns:
+            try:
+                values[column.field.name] = _value(column, cells[column.index])
+            except _BadCell as error:
+                errors.append(f"{column.name}: {error}.")
+        extra = {name: text for index, name in unmapped if (text := as_text(cells[index])).lower() not in NO_VALUE}
+        yield Record(number, values, extra, cells, " ".join(errors))
+
+
+def _value(column: Column, cell: Cell) -> object:
+    kind, text = column.field.kind, as_text(cell)
+    textual = kind in ("text", "name")
+    if text.lower() in (NO_VALUE if textual else _NO_TYPED_VALUE):
+        if column.field.required:
+            raise _BadCell("a value is required")
+        return None
+    if text[0] == "#" and _FORMULA_ERROR.fullmatch(text):
+        raise _BadCell(f"{quoted(cell)} is the error of a spreadsheet formula")
+    if textual:
+        if "+" in text and _ROUNDED.fullmatch(text):
+            raise _BadCell(f"{quoted(cell)} has lost digits in a spreadsheet; format the column as text and retype it")
+        if column.whole_floats:
+            return text.removesuffix(".0")
+        return " ".join(text.split()) if kind == "name" else text
+    if column.convention is None:
+        if (answer := _BOOLEANS.get(text.lower())) is None:
+            raise _BadCell(f"{quoted(cell)} is neither yes nor no")
+        return answer
+    readings = column.convention.readings(cell)
+    if (value := readings[column.way]) is None:
+        noun = "a date" if kind == "date" else "an amount"
+        way = "" if readings == (None, None) else f" with {column.convention.labels[column.way]}"
+        raise _BadCell(f"{quoted(cell)} is not {noun}{way}")
+    return value.date() if isinstance(value, datetime) and not column.has_times else value
