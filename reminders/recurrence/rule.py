@@ -142,7 +142,7 @@ def _split(text: str) -> dict[str, str]:
 
 
 def _frequency(value: str | None) -> Frequency:
-    if value in Frequency.__members__:
+    if value and value in Frequency.__members__:
         return Frequency[value]
     fault = "The rule has no FREQ" if value is None else f"FREQ {reprlib.repr(value)} is not supported"
     raise RuleError(f"{fault}. Use one of {', '.join(Frequency.__members__)}.")
