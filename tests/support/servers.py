@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -135,3 +136,7 @@ class Redis(Server):
     def answers(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+if __name__ == "__main__" and (missing := missing_programs()):
+    sys.exit(f"Not found: {', '.join(missing)}. {HOW_TO_GET}")

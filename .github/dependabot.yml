@@ -1,0 +1,16 @@
+version: 2
+updates:
+  - package-ecosystem: pip
+    directories: ["/", "/requirements"]
+    schedule: { interval: weekly }
+    groups:
+      compatible: { update-types: [minor, patch] }
+  - package-ecosystem: docker
+    directory: /
+    schedule: { interval: weekly }
+  - package-ecosystem: docker-compose
+    directory: /
+    schedule: { interval: weekly }
+    ignore:
+      # A new major version of PostgreSQL cannot open the old one's data volume.
+      - { dependency-name: postgres, update-types: ["version-update:semver-major"] }

@@ -1,0 +1,55 @@
+PYTHON ?= python3
+VENV ?= .venv
+PYTEST ?= -m pytest
+BIN := $(VENV)/bin
+# The locks are complete, so there is nothing to resolve. Python compiles the modules that it needs as it loads them.
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-compile
+LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+
+.PHONY: run setup test test-sqlite test-postgresql lint lock
+
+run: $(VENV)/.base
+	@exec $(BIN)/duebell serve --demo $(ARGS)
+
+setup: $(VENV)/.dev
+
+test: test-sqlite test-postgresql
+
+test-sqlite: setup
+	TEST_DATABASE=sqlite $(BIN)/python $(PYTEST) -q $(ARGS)
+	@command -v chromium >/dev/null || echo "SKIPPED: the browser tests. Put chromium on PATH (apt install chromium)."
+
+test-postgresql: setup
+	@if $(BIN)/python -m tests.support.servers; then \
+		set -x; TEST_DATABASE=postgresql $(BIN)/python $(PYTEST) -q $(ARGS); \
+	else \
+		echo "SKIPPED: the run on PostgreSQL and Redis, and with it the tests of the cluster."; \
+	fi
+
+# Loading the settings makes a data folder, which must not be the developer's own.
+lint: export DUEBELL_DATA_DIR := $(VENV)/lint-data
+lint: export DATABASE_URL :=
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+	$(BIN)/python manage.py spectacular --validate --fail-on-warn --file /dev/null
+	$(BIN)/mypy
+
+# Needs uv. To move to newer releases: make lock ARGS=--upgrade
+lock:
+	$(LOCK) $(ARGS) -o requirements/base.txt
+	$(LOCK) $(ARGS) --extra tracing --group dev -c requirements/base.txt -o requirements/dev.txt
+
+$(VENV)/.base: requirements/base.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Duebell needs Python 3.11+. Try: make PYTHON=python3.11")'
+	@echo "Installing into $(VENV) ..."
+	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	@$(INSTALL) -r requirements/base.txt -e .
+	@touch $@
+
+$(VENV)/.dev: $(VENV)/.base requirements/dev.txt
+	@echo "Installing the test tools ..."
+	@$(INSTALL) -r requirements/dev.txt
+	@touch $@
