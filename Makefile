@@ -6,6 +6,9 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-compile
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
+# Without bytecode, every start would compile Django again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run setup test test-sqlite test-postgresql lint lock
 
 run: $(VENV)/.base

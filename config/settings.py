@@ -13,7 +13,7 @@ from csp.constants import NONE, SELF
 from core.keyfiles import stored_key
 
 django_stubs_ext.monkeypatch()  # Lets Django's classes take type arguments at run time.
-env = environ.Env()
+env = environ.FileAwareEnv()  # NAME_FILE names a file that holds the value of NAME.
 BASE_DIR = Path(__file__).resolve().parent.parent
 
 # Where things are
@@ -25,12 +25,14 @@ if DEMO:
     DATA_DIR /= "demo"
     for name in ("DATABASE_URL", "REDIS_URL", "EMAIL_URL"):
         os.environ.pop(name, None)
+        os.environ.pop(f"{name}_FILE", None)
+HEARTBEAT_FILE = env.str("HEARTBEAT_FILE", "")  # For health checks of processes that serve no HTTP.
 
 SECRET_KEY = env.str("SECRET_KEY", "") or stored_key(DATA_DIR / "secret_key")
 ENCRYPTION_KEYS = (env.str("ENCRYPTION_KEYS", "") or stored_key(DATA_DIR / "encryption_keys")).replace(",", " ").split()
 
 DATABASES: dict[str, dict[str, Any]] = {
-    "default": env.db_url_config(env.str("DATABASE_URL", ""))
+    "default": env.db_url_config(env.str("DATABASE_URL").strip())
     if env.str("DATABASE_URL", "")
     else {"ENGINE": "django.db.backends.sqlite3", "NAME": str(DATA_DIR / "duebell.sqlite3")}
 }
@@ -52,7 +54,7 @@ else:
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-REDIS_URL = env.str("REDIS_URL", "")
+REDIS_URL = env.str("REDIS_URL", "").strip()
 REDIS_TIMEOUT = 0.5  # Nothing needs Redis to be right, so nothing waits long for it.
 CACHES: dict[str, dict[str, Any]] = {"default": {"BACKEND": "django.core.cache.backends.dummy.DummyCache"}}
 if REDIS_URL:
@@ -64,7 +66,7 @@ if REDIS_URL:
 
 # Sending
 
-EMAIL_URL = env.str("EMAIL_URL", "")
+EMAIL_URL = env.str("EMAIL_URL", "").strip()
 DEFAULT_FROM_EMAIL = env.str("DEFAULT_FROM_EMAIL", "") or "Duebell <duebell@localhost>"
 HOURLY_LIMITS = {"email": 10, "sms": 5, "push": 20, "in_app": 100} | env.dict("HOURLY_LIMITS", {"value": int}, {})
 

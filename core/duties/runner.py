@@ -4,7 +4,9 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 
+from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
@@ -110,6 +112,8 @@ def record_heartbeat(name: str) -> None:
     Heartbeat.objects.bulk_create(
         [Heartbeat(name=name, at=timezone.now())], update_conflicts=True, update_fields=["at"], unique_fields=["name"]
     )
+    if settings.HEARTBEAT_FILE:
+        Path(settings.HEARTBEAT_FILE).touch()
 
 
 runner = Runner()

@@ -1,4 +1,7 @@
+import signal
 from typing import Any
+
+from celery.beat import Service
 
 from config.celery import app
 from config.cluster import ClusterCommand
@@ -10,4 +13,10 @@ class Command(ClusterCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         install_entries()
-        app.Beat(quiet=True, redirect_stdouts=False).run()  # type: ignore[attr-defined]
+        service = Service(app, scheduler_cls=app.conf.beat_scheduler)
+        # Celery's own handler saves the schedule from inside the signal, which hangs if that interrupts a query.
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *args: service.stop())
+        self.stdout.write("Beat is ready")
+        self.stdout.flush()
+        service.start()

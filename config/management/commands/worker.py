@@ -36,6 +36,7 @@ class Command(ClusterCommand):
 def work(names: list[str]) -> None:
     signal.signal(signal.SIGTERM, lambda *args: sys.exit())  # Until Celery has put in its own handler.
     signals.worker_shutting_down.connect(lambda **kwargs: stopping.set(), weak=False)
+    signals.worker_ready.connect(lambda **kwargs: print(f"Worker is ready: {', '.join(names)}", flush=True), weak=False)
     publisher.start()
     # Ticks come through Redis. While it is down, the duties keep time themselves.
     runner.start(names, ticks_itself=lambda: not redis_is_up())

@@ -1,0 +1,112 @@
+# Duebell as a cluster on one host: `docker compose up --build`. Settings such as EMAIL_URL go in .env.
+name: duebell
+
+x-image: &image
+  build: .
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-duebell: &duebell
+  <<: *image
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 60s # Sends that are under way get to finish.
+  env_file:
+    - { path: .env, required: false }
+  environment:
+    DATABASE_URL_FILE: /passwords/database_url
+    REDIS_URL_FILE: /passwords/redis_url
+    HEARTBEAT_FILE: /tmp/heartbeat
+  volumes:
+    - data:/data # The keys, which every process must share. Without them the database cannot be read.
+    - passwords:/passwords:ro
+  depends_on:
+    migrate: { condition: service_completed_successfully }
+    redis: { condition: service_healthy }
+
+x-heartbeat: &heartbeat
+  test: [CMD-SHELL, 'test -n "$$(find "$$HEARTBEAT_FILE" -mmin -1)"']
+  interval: 15s
+  start_period: 60s
+
+x-after-passwords: &after-passwords
+  passwords: { condition: service_completed_successfully }
+
+services:
+  # Makes the passwords of PostgreSQL and Redis on the first start.
+  passwords:
+    <<: *image
+    working_dir: /passwords
+    volumes: ["passwords:/passwords"]
+    healthcheck: { disable: true }
+    entrypoint: [sh, -euc]
+    command:
+      - |
+        for name in postgres redis; do
+          test -s $$name || python -c 'import secrets; print(secrets.token_hex(24))' > $$name
+        done
+        echo "postgres://duebell:$$(cat postgres)@postgres/duebell" > database_url
+        echo "redis://:$$(cat redis)@redis/0" > redis_url
+        echo "requirepass $$(cat redis)" > redis.conf
+
+  postgres:
+    image: postgres:17
+    user: postgres
+    restart: unless-stopped
+    shm_size: 256mb
+    command: [postgres, -c, max_connections=200]
+    environment:
+      POSTGRES_USER: duebell
+      POSTGRES_PASSWORD_FILE: /passwords/postgres
+    volumes: ["postgres:/var/lib/postgresql/data", "passwords:/passwords:ro"]
+    depends_on: *after-passwords
+    healthcheck:
+      # Over TCP, as the server that sets up a new volume listens only on its socket.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, duebell]
+      interval: 5s
+      start_period: 60s
+
+  redis:
+    image: redis:7
+    user: redis
+    restart: unless-stopped
+    command: [redis-server, /passwords/redis.conf, --save, ""] # It holds nothing that has to outlive a restart.
+    volumes: ["passwords:/passwords:ro"]
+    depends_on: *after-passwords
+    healthcheck:
+      test: [CMD-SHELL, 'REDISCLI_AUTH="$$(cat /passwords/redis)" redis-cli ping | grep -q PONG']
+      interval: 5s
+
+  migrate:
+    <<: *duebell
+    command: [migrate]
+    restart: "no"
+    healthcheck: { disable: true }
+    depends_on:
+      postgres: { condition: service_healthy }
+
+  web:
+    <<: *duebell
+    command: [web, --host, 0.0.0.0]
+    ports: ["${DUEBELL_LISTEN:-127.0.0.1:8000}:8000"]
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/ready', timeout=4)"]
+      interval: 15s
+      start_period: 60s
+
+  worker:
+    <<: *duebell
+    command: [worker]
+    healthcheck: *heartbeat
+
+  beat:
+    <<: *duebell
+    command: [beat]
+    healthcheck: *heartbeat
+
+volumes:
+  data:
+  passwords:
+  postgres:

@@ -1,0 +1,47 @@
+"""These use the database fixture only so that they run twice: without Redis, and with it."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from core.counters import LocalCounters, local_counters, take, take_many
+from core.redis import redis_is_up
+from tests.support.servers import Redis
+
+
+def test_a_window_grants_up_to_its_limit_and_then_opens_again(db, clock):
+    ends = clock.ahead(seconds=60).timestamp()
+    assert take("a", 5, 60, 3) == (3, 2, ends)
+    clock.advance(seconds=59)
+    assert take_many([("a", 5, 60, 3), ("a", 5, 60, 1), ("b", 5, 60, 1)]) == [(2, 0, ends), (0, 0, ends), (1, 4, ends + 59)]
+    clock.advance(seconds=1)
+    assert take("a", 5, 60) == (1, 4, ends + 60)
+
+
+def test_lowering_a_limit_grants_nothing_more(db):
+    take("a", 10, 60, 8)
+    assert take("a", 5, 60)[:2] == (0, 0)
+
+
+def test_exactly_the_limit_passes_in_parallel(db):
+    with ThreadPoolExecutor(10) as pool:
+        assert sum(pool.map(lambda _: take("a", 10, 60).granted, range(50))) == 10
+
+
+def test_ended_windows_are_forgotten():
+    counters = LocalCounters()
+    for second in range(5000):
+        counters.take([(str(second), 1, 1, 1)], second * 1000)
+    assert len(counters.windows) <= 1024
+
+
+@pytest.mark.redis
+def test_counting_is_shared_through_redis_and_goes_on_without_it(settings):
+    with Redis() as server:
+        settings.CACHES = {"default": {**settings.CACHES["default"], "LOCATION": server.url}}
+        take("a", 2, 60)
+        with server.client() as client:
+            assert 0 < client.ttl("count:a") <= 60
+        assert not local_counters.windows
+    assert [take("b", 2, 60).granted for _ in range(3)] == [1, 1, 0]
+    assert not redis_is_up()
