@@ -33,7 +33,14 @@ def refusal(**data):
 
 @pytest.mark.parametrize(
     "given",
-    ["2030-01-31T09:00:00Z", "2030-01-31t09:00:00z", "2030-01-31 10:00:00+01:00", 1896080400, 1896080400.0, "1896080400"],
+    [
+        "2030-01-31T09:00:00Z",
+        "2030-01-31t09:00:00z",
+        "2030-01-31 10:00:00+01:00",
+        1896080400,
+        1896080400.0,
+        "1896080400",
+    ],
 )
 def test_a_time_is_rfc_3339_or_unix_seconds(given):
     at = Sample.parse({"at": given})["at"]
@@ -52,7 +59,18 @@ def test_a_day_alone_is_taken_only_where_it_has_a_meaning():
 
 @pytest.mark.parametrize(
     "given",
-    ["tomorrow", "", "20300131", "2030-02-30T09:00Z", "0001-01-01T00:00+05:00", 1896080400000, 1e300, True, [], "infinity1"],
+    [
+        "tomorrow",
+        "",
+        "20300131",
+        "2030-02-30T09:00Z",
+        "0001-01-01T00:00+05:00",
+        1896080400000,
+        1e300,
+        True,
+        [],
+        "infinity1",
+    ],
 )
 def test_anything_else_is_not_a_time(given):
     assert refusal(at=given)["field"] == "at"

@@ -13,7 +13,11 @@ def test_a_window_grants_up_to_its_limit_and_then_opens_again(db, clock):
     ends = clock.ahead(seconds=60).timestamp()
     assert take("a", 5, 60, 3) == (3, 2, ends)
     clock.advance(seconds=59)
-    assert take_many([("a", 5, 60, 3), ("a", 5, 60, 1), ("b", 5, 60, 1)]) == [(2, 0, ends), (0, 0, ends), (1, 4, ends + 59)]
+    assert take_many([("a", 5, 60, 3), ("a", 5, 60, 1), ("b", 5, 60, 1)]) == [
+        (2, 0, ends),
+        (0, 0, ends),
+        (1, 4, ends + 59),
+    ]
     clock.advance(seconds=1)
     assert take("a", 5, 60) == (1, 4, ends + 60)
 

@@ -176,7 +176,9 @@ class Installation:
 
     def family(self, *names):
         """The named processes, or all that run, and their children, for measuring."""
-        parents = [psutil.Process(self.processes[name].pid) for name in names or filter(self.is_running, self.processes)]
+        parents = [
+            psutil.Process(self.processes[name].pid) for name in names or filter(self.is_running, self.processes)
+        ]
         return [member for parent in parents for member in (parent, *parent.children(recursive=True))]
 
     def log(self, name):
