@@ -20,6 +20,9 @@
 | `amount`  | `Decimal`                                                              |
 | `boolean` | `bool`                                                                 |
 
+`read_table` also takes `sheet=` and `encoding=`, and `records` takes `decimal_mark=`. Show `table.notes` to the user.
+A row with more cells than the header keeps them all in `cells`, so put columns of your own before them, not after.
+
 A fault of the whole file raises `core.errors.Invalid` or `TooLarge` with a `code`. All of those are raised by the
 three calls themselves, before the first record is given, so a caller never stops half way through a file.
 """

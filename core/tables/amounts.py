@@ -14,7 +14,8 @@ _AMOUNT = re.compile(
     rf" ?(?P<close>\)?) ?{_CURRENCY}? ?(?P<end>[-)]?)"
 )
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
-_PLAIN = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,2})?")
+_PLAIN = re.compile(r"-?[0-9]{1,15}")
+_WITH_CENTS = re.compile(r"[$£€]?([1-9][0-9]{0,2}(?:,[0-9]{3}){1,4}\.[0-9]{2}|[0-9]{1,15}\.[0-9]{1,2})")
 _LOOKALIKES = str.maketrans("\u2212\u2013\u2019", "--'")
 
 
@@ -31,12 +32,11 @@ _FROM_POINT, _FROM_COMMA = str.maketrans("", "", ",' "), str.maketrans(",", ".",
 @lru_cache(maxsize=32_768)
 def amount_readings(cell: Cell) -> tuple[Decimal | None, Decimal | None]:
     """The cell read with a decimal point and with a decimal comma. None is no amount."""
-    if not isinstance(cell, str):
+    if not isinstance(cell, str) or _PLAIN.fullmatch(cell):
         number = Decimal(as_text(cell))
         return number, number
-    if plain := _PLAIN.fullmatch(cell):
-        number = Decimal(cell)
-        return number, None if plain[1] else number
+    if usual := _WITH_CENTS.fullmatch(cell):  # A short cut: most amounts look like this, and few repeat.
+        return Decimal(usual[1].replace(",", "")), None
     match = _AMOUNT.fullmatch(unicodedata.normalize("NFKC", cell).translate(_LOOKALIKES)) if len(cell) < 60 else None
     if match is None or (sign := _SIGNS.get("".join(match.group("sign", "inner", "close", "end")))) is None:
         return None, None

@@ -36,6 +36,11 @@ def tidy(text: str) -> str:
     return text
 
 
+def needs_only_trimming(text: str) -> bool:
+    """Whether `tidy` would do no more than `strip` to any part of the text. One look at a whole row is far cheaper."""
+    return text.isprintable() and "'" not in text and '="' not in text and unicodedata.is_normalized("NFC", text)
+
+
 def as_text(cell: Cell) -> str:
     """Write a number with the 15 digits that a spreadsheet shows, so that 3.0 is "3" and 0.1 + 0.2 is "0.3"."""
     return cell if isinstance(cell, str) else f"{cell:.15g}"

@@ -7,7 +7,7 @@ from datetime import datetime, time
 
 from core.errors import Invalid
 from core.tables.amounts import amount_readings
-from core.tables.cells import Cell, quoted
+from core.tables.cells import NO_VALUE, Cell, as_text, quoted
 from core.tables.dates import date_readings
 from core.tables.fields import Field
 
@@ -61,8 +61,8 @@ class Column:
 
     def observe(self, number: int, cell: Cell) -> None:
         if self.convention is None:
-            if self.whole_floats and cell != "":
-                self.whole_floats = isinstance(cell, str) and bool(_WHOLE_FLOAT.fullmatch(cell))
+            if self.whole_floats and (text := as_text(cell)).lower() not in NO_VALUE:
+                self.whole_floats = bool(_WHOLE_FLOAT.fullmatch(text))
             return
         first, second = self.convention.readings(cell)
         if first != second:

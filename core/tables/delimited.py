@@ -12,14 +12,15 @@ import charset_normalizer
 
 from core.errors import Invalid
 from core.tables import limits
-from core.tables.cells import Cell, tidy
+from core.tables.cells import Cell, needs_only_trimming, tidy
 from core.tables.table import Row
 
 SEPARATORS = "\t;|,"  # A tie goes to the first, because commas are the likeliest to be part of a value.
+# A table has too little prose to tell code pages apart: given the choice of all, "£" often comes back as "Ł".
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*[\r\n]*', re.IGNORECASE)
-_OTHER_FORMAT = re.compile(r"\s*(?:%PDF|\{\\rtf|<[?!a-zA-Z]|\[?\s*\{\s*\")")
-_NOT_A_TABLE = "The file is not a CSV, TSV, XLSX, XLS or ODS table. Save it from a spreadsheet in one of those formats."
+_OTHER_FORMAT = re.compile(r"\s*(?:%PDF|\{\\rtf|<[?!]|<(?i:html|table|head|meta|body|style|div)\b|\[?\s*\{\s*\")")
 
 
 class Delimited:
@@ -27,16 +28,24 @@ class Delimited:
 
     name = ""
 
-    def __init__(self, data: bytes) -> None:
-        match = charset_normalizer.from_bytes(data, preemptive_behaviour=False).best()
+    def __init__(self, data: bytes, encoding: str | None) -> None:
+        candidates = [encoding] if encoding else ENCODINGS
+        match = charset_normalizer.from_bytes(data, cp_isolation=candidates, preemptive_behaviour=False).best()
         if match is None:
-            raise Invalid(_NOT_A_TABLE, code="unknown_format")
+            raise Invalid(
+                f"The file is neither a workbook nor text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
+                'Save it from a spreadsheet as XLSX or as "CSV UTF-8".',
+                code="bad_encoding",
+            )
         self._data = data
-        self._encoding = match.encoding
+        self.encoding = match.encoding
         self._skipped_lines = 0
         top = list(islice(self._lines(), 200))
         if _OTHER_FORMAT.match("".join(top[:3])):
-            raise Invalid(_NOT_A_TABLE, code="unknown_format")
+            raise Invalid(
+                "The file is HTML, XML, JSON, PDF or RTF, not a table. Save it from a spreadsheet as XLSX or CSV.",
+                code="unknown_format",
+            )
         if top and (stated := _SEPARATOR_LINE.fullmatch(top[0])) and stated[1] not in '"\r\n':
             self._separator = stated[1]
             self._skipped_lines = 1
@@ -58,13 +67,11 @@ class Delimited:
             for raw in csv.reader(measured(), delimiter=self._separator, skipinitialspace=True, strict=True):
                 number += 1
                 length = 0
-                if number > limits.MAX_ROWS:
-                    raise limits.too_large("The file", f"{limits.MAX_ROWS:,} rows", "too_many_rows")
                 whole = "".join(raw)
+                limits.check_row(number, raw, len(whole))
                 if not whole:
                     continue
-                # Most rows need no more than trimming, and one look at the whole row is far cheaper than one a cell.
-                plain = whole.isascii() and whole.isprintable() and "'" not in whole and '="' not in whole
+                plain = needs_only_trimming(whole)
                 cells: list[Cell] = list(map(str.strip if plain else tidy, raw))
                 if any(cells):
                     yield Row(number, cells, self._swallowed_rows(raw) if not plain and "\n" in whole else "")
@@ -72,7 +79,7 @@ class Delimited:
             raise _unparsable(number + 1, error) from error
 
     def _lines(self) -> Iterator[str]:
-        with io.TextIOWrapper(io.BytesIO(self._data), encoding=self._encoding, newline="") as stream:
+        with io.TextIOWrapper(io.BytesIO(self._data), encoding=self.encoding, newline="") as stream:
             try:
                 line = stream.readline(limits.MAX_ROW_LENGTH + 2).removeprefix("\ufeff")
                 while line:

@@ -11,13 +11,19 @@ from core.tables.table import Table
 from core.tables.workbooks import is_workbook, read_sheets
 
 
-def read_table(data: bytes, fields: Sequence[Field] = (), *, sheet: str | None = None) -> Table:
+def read_table(
+    data: bytes, fields: Sequence[Field] = (), *, sheet: str | None = None, encoding: str | None = None
+) -> Table:
     """Read a file by its content. The names of `fields` help to tell the header from titles, and data from covers."""
     if len(data) > limits.MAX_FILE_BYTES:
         raise limits.too_large("The file", f"{limits.MAX_FILE_BYTES // limits.MB} MB", "file_too_large")
     known = {key for field in fields for key in field.keys}
     if not is_workbook(data):
-        return Table(Delimited(data), known)
+        text = Delimited(data, encoding)
+        table = Table(text, known)
+        if text.encoding == "cp1252" and not encoding:
+            table.notes.append('The file was read as Windows-1252. If letters look wrong, save it as "CSV UTF-8".')
+        return table
     sheets = [each for each in read_sheets(data) if any(each.rows())]
     if not sheets:
         raise Invalid("The workbook has no visible sheet with anything in it.", code="empty_file")

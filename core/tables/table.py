@@ -25,7 +25,7 @@ class Source(Protocol):
     def name(self) -> str: ...
 
     def rows(self) -> Iterator[Row]:
-        """The rows that are not empty, with tidy cells."""
+        """The rows that are not empty, with tidy cells and within the limits."""
 
 
 class Table:
@@ -33,7 +33,7 @@ class Table:
 
     def __init__(self, source: Source, known: Set[str]) -> None:
         self._source = source
-        top = [_within_limits(row) for row in islice(source.rows(), headers.SEARCHED_ROWS)]
+        top = list(islice(source.rows(), headers.SEARCHED_ROWS))
         if not top:
             raise Invalid("The file is empty.", code="empty_file")
         position = headers.find_header([row.cells for row in top], known)
@@ -71,14 +71,14 @@ class Table:
         self.count = 0
         row = None
         for row in self._body():
-            cells = _within_limits(row).cells
+            cells = row.cells
             self.count += 1
             if self.count * width > limits.MAX_CELLS:
                 raise limits.too_large("The table", f"{limits.MAX_CELLS:,} cells", "too_many_cells")
             widths[len(cells)] += 1
             if len(cells) == width and cells[-1] == "":
                 self._writes_empty_ends = True
-            if unused and len(cells) <= width:
+            if unused:
                 unused -= {index for index in unused if index < len(cells) and cells[index] != ""}
         self._kept = [index for index in range(width) if index not in unused]
         self._usual_width = max(width, min(widths, key=lambda n: (-widths[n], n), default=0))
@@ -98,16 +98,6 @@ class Table:
         if len(cells) < self._named_width and (self._writes_empty_ends or len(cells) == 1 < width - 1):
             return f"{shape} Add the missing cells, or put quotes around a value that holds a line break."
         return ""
-
-
-def _within_limits(row: Row) -> Row:
-    if len(row.cells) > limits.MAX_COLUMNS:
-        raise limits.too_large(f"Row {row.number}", f"{limits.MAX_COLUMNS:,} columns", "too_many_columns")
-    for cell in row.cells:
-        if isinstance(cell, str) and len(cell) > limits.MAX_CELL_LENGTH:
-            limit = f"{limits.MAX_CELL_LENGTH:,} characters"
-            raise limits.too_large(f"A cell in row {row.number}", limit, "cell_too_long")
-    return row
 
 
 def _is_totals(cells: list[Cell]) -> bool:

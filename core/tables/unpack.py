@@ -1,7 +1,7 @@
 """A program that turns the workbook on its standard input into JSON lines, within a cap on its memory.
 
 calamine allocates a sheet as one grid up to its furthest cell, and aborts the process when it cannot. A file of 2 KB
-can ask for 500 GB, in any of the formats, so this runs apart from the service and imports nothing of it.
+can ask for gigabytes, so this runs apart from the service and imports nothing of it.
 
 Each sheet is a line with its name and then a line `[number, cells]` for each row that is not empty.
 """
@@ -10,7 +10,7 @@ import io
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from datetime import date, datetime, time, timedelta
+from datetime import MAXYEAR, date, datetime, time, timedelta
 
 import orjson
 from python_calamine import (
@@ -51,8 +51,8 @@ def main(memory: int, max_cells: int, max_output: int) -> int:
         return TOO_LARGE
     except PasswordError:
         return PROTECTED
-    except CalamineError:
-        return DAMAGED
+    except CalamineError as error:
+        return TOO_LARGE if "limit exceeded" in str(error) else DAMAGED
     return 0
 
 
@@ -85,7 +85,7 @@ def _plain(cell: object, timed: bool) -> str | float:
             return float(cell)
         case datetime() if timed or cell.time() != time.min:
             # Days are stored as floats, so 09:00 can come back as 08:59:59.999.
-            return (cell + timedelta(milliseconds=500)).isoformat(" ", "seconds") if cell.microsecond else str(cell)
+            return (cell + timedelta(milliseconds=500 if cell.year < MAXYEAR else 0)).isoformat(" ", "seconds")
         case date():
             return cell.isoformat()[:10] + (" 00:00:00" if timed else "")
         case CellError():

@@ -15,6 +15,7 @@ from core.tables.cells import tidy
 from core.tables.table import Row
 
 _ZIP = b"PK\x03\x04"
+_ZIP_ENTRY = b"PK\x01\x02"
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _DAMAGED = "The file is damaged, or is not an XLSX, XLS or ODS workbook. Open it in a spreadsheet and save it again."
 
@@ -27,6 +28,7 @@ class Sheet:
     def rows(self) -> Iterator[Row]:
         for line in self.lines:
             number, raw = orjson.loads(line)
+            limits.check_row(number, raw, len(line))
             cells = [cell if isinstance(cell, float) else tidy(cell or "") for cell in raw]
             if cells.count("") < len(cells):
                 yield Row(number, cells)
@@ -82,6 +84,8 @@ def _unpack(data: bytes) -> bytes:
 def _unpacked_size(data: bytes) -> int:
     if not data.startswith(_ZIP):
         return len(data)
+    if data.count(_ZIP_ENTRY) > limits.MAX_WORKBOOK_PARTS:  # Listing millions of parts would itself fill the memory.
+        raise limits.too_large("The workbook", f"{limits.MAX_WORKBOOK_PARTS:,} parts", "unpacked_too_large")
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             return sum(member.file_size for member in archive.infolist())
