@@ -61,7 +61,8 @@ def _lines(sheet: CalamineSheet) -> Iterator[object]:
     timed = _timed_columns(sheet)
     margin = [""] * (sheet.start[1] if sheet.start else 0)
     # Errors are kept, or a broken formula would pass for an empty cell.
-    for number, row in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+    rows = sheet.iter_rows(preserve_errors=True)
+    for number, row in enumerate(rows, 1):
         if row.count("") < len(row):
             cells = [cell if type(cell) in (str, float) else _plain(cell, i in timed) for i, cell in enumerate(row)]
             yield number, margin + cells
