@@ -9,7 +9,7 @@ Each sheet is a line with its name and then a line `[number, cells]` for each ro
 import io
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import MAXYEAR, date, datetime, time, timedelta
 
 import orjson
@@ -61,7 +61,7 @@ def _lines(sheet: CalamineSheet) -> Iterator[object]:
     timed = _timed_columns(sheet)
     margin = [""] * (sheet.start[1] if sheet.start else 0)
     # Errors are kept, or a broken formula would pass for an empty cell.
-    rows = sheet.iter_rows(preserve_errors=True)
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     for number, row in enumerate(rows, 1):
         if row.count("") < len(row):
             cells = [cell if type(cell) in (str, float) else _plain(cell, i in timed) for i, cell in enumerate(row)]
