@@ -1,5 +1,6 @@
 """Model fields: time-ordered ids, and values that are encrypted at rest."""
 
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
@@ -14,6 +15,11 @@ from core.crypto import keyring
 def new_id() -> UUID:
     """Ids rise with time, so ordering by id is ordering by age, and inserts stay at the end of each index."""
     return uuid7()
+
+
+def first_id_at(moment: datetime) -> UUID:
+    """No id that is made from this moment on is lower."""
+    return UUID(int=max(0, int(moment.timestamp() * 1000)) << 80)
 
 
 class EncryptedField(models.Field[Any, Any]):

@@ -7,6 +7,9 @@ class NotificationsConfig(AppConfig):
     name = "notifications"
 
     def ready(self) -> None:
+        from accounts import hooks
+        from notifications.services import replan_held
         from notifications.templating.built_in import install_templates
 
+        hooks.on_timing_changed.append(replan_held)
         after_migrate(self, install_templates)

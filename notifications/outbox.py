@@ -136,6 +136,5 @@ def wake_senders(rows: Sequence[Notification]) -> None:
 def withdraw(source_ids: Iterable[UUID], why: str) -> int:
     """Make sure that nothing more is sent about these sources. `why` is a sentence for each message's log."""
     ids = list(source_ids)
-    return (
-        outcomes.withdraw(Notification.objects.filter(source_id__any=ids, source_id__isnull=False), why) if ids else 0
-    )
+    rows = Notification.objects.filter(source_id__any=ids, source_id__isnull=False)
+    return outcomes.withdraw(rows, why) if ids else 0

@@ -33,7 +33,6 @@ class Status(models.TextChoices):
 class Reason(models.TextChoices):
     """Each label completes the sentence "... because"."""
 
-    # Held
     QUIET_HOURS = "quiet_hours", "it fell in their quiet hours"
     DIGEST = "digest", "it goes with a digest"
     RATE_LIMIT = "rate_limit", "they had reached their hourly limit"
@@ -41,22 +40,26 @@ class Reason(models.TextChoices):
     PAUSED = "paused", "sending was paused"
     PROVIDER_DOWN = "provider_down", "the provider was not working"
     NO_PROVIDER = "no_provider", "no provider was set up"
-    # Skipped
     OPTED_OUT = "opted_out", "they had opted out"
     MUTED = "muted", "they had muted what it is about"
     NO_ADDRESS = "no_address", "they had no address for this channel"
     SUPPRESSED = "suppressed", "their address is on the suppression list"
     INACTIVE_USER = "inactive_user", "they were not active"
     TOO_LATE = "too_late", "it could not go in time to be of use"
-    # Cancelled
     WITHDRAWN = "withdrawn", "it was withdrawn"
-    # Failed
     REJECTED = "rejected", "the provider refused it"
     DEAD_ADDRESS = "dead_address", "the address does not exist"
     RETRIES_USED = "retries_used", "every attempt failed"
     TEMPLATE = "template", "its template could not be filled in"
 
 
+REASONS_BY_STATUS = {
+    Status.PENDING: ("quiet_hours", "digest", "rate_limit", "retry", "paused", "provider_down", "no_provider"),
+    Status.SKIPPED: ("opted_out", "muted", "no_address", "suppressed", "inactive_user", "too_late"),
+    Status.CANCELLED: ("withdrawn",),
+    Status.FAILED: ("rejected", "dead_address", "retries_used", "template"),
+}
+STATUS_OF_REASON = {reason: status for status, reasons in REASONS_BY_STATUS.items() for reason in reasons}
 UNSETTLED = (Status.PENDING, Status.PROCESSING)
 ACCEPTED = (Status.SENT, Status.DELIVERED)
 MERGING = (Reason.DIGEST, Reason.RATE_LIMIT)  # What waits for one of these joins a digest when its time comes.

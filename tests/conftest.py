@@ -14,9 +14,10 @@ from accounts.scopes import Role
 from core.counters import local_counters
 from core.duties import DUTIES
 from core.redis import with_redis
-from tests.factories import SETUP, UserFactory
+from tests.factories import SETUP, UserFactory, add_smtp_provider
 from tests.support.api import Api
 from tests.support.clock import Clock
+from tests.support.smtp import MailServer
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -53,10 +54,12 @@ def _fresh_counters():
 
 
 @pytest.fixture
-def clock():
+def clock(monkeypatch):
     """Starts at noon UTC on Monday 4 January 2027."""
     with time_machine.travel(datetime(2027, 1, 4, 12, tzinfo=UTC), tick=False) as traveller:
-        yield Clock(traveller)
+        clock = Clock(traveller)
+        monkeypatch.setattr("core.fields.uuid7", clock.new_id)
+        yield clock
 
 
 @pytest.fixture
@@ -74,7 +77,17 @@ def sweep(db):
             total += handled
         return total
 
-    return run
+    yield run
+    for duty in DUTIES.values():
+        duty.close()
+
+
+@pytest.fixture
+def mailbox(db):
+    """A real SMTP server, set up as the email provider."""
+    with MailServer() as server:
+        add_smtp_provider(server)
+        yield server
 
 
 @pytest.fixture

@@ -5,8 +5,15 @@ import factory
 from accounts.models import User
 from accounts.services import create_user
 from core.actors import Actor
+from notifications.channels.smtp import config_from_url
+from notifications.models import Provider
 
 SETUP = Actor.command("test")
+
+
+def add_smtp_provider(server, name="smtp", timeout=30, **options):
+    config = config_from_url(server.url, "Duebell <duebell@example.com>") | {"timeout": timeout}
+    return Provider.objects.create(name=name, kind="smtp", config=config, **options)
 
 
 class UserFactory(factory.Factory):

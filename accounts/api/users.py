@@ -10,13 +10,13 @@ from rest_framework.decorators import action
 from accounts import services, tokens
 from accounts.models import User
 from accounts.scopes import Role, Scope
-from accounts.selectors import visible_users
+from accounts.selectors import named_user, visible_users
 from core.api.inputs import Choice, ExternalId, Input, JsonObject, Text, Zone
 from core.api.outputs import Output, RecordOutput
 from core.api.pagination import PageQuery
 from core.api.records import RecordViewSet, record_operations
 from core.api.views import Operation
-from core.errors import NotFound, Problem
+from core.errors import Problem
 
 
 class UserInput(Input):
@@ -75,10 +75,7 @@ class UserViewSet(RecordViewSet[User]):
         return visible_users(self.actor, str(self.operation.scope))
 
     def find(self, record_id: UUID | str) -> User:
-        user_id = record_id if isinstance(record_id, UUID) else self.actor.user_id
-        if user_id is None:
-            raise NotFound("An API key is not a user, so `me` names nobody.")
-        return super().find(user_id)
+        return super().find(named_user(record_id, self.actor))
 
     def create_many(self, items: Sequence[dict[str, Any] | Problem]) -> Sequence[User | Problem]:
         return services.create_users(items, actor=self.actor)

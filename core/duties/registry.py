@@ -18,6 +18,7 @@ class Duty:
     # When there is next work, if there is any by the given time. Without it, each tick sweeps until nothing is left.
     next_due: Callable[[datetime], datetime | None] | None = None
     every: int | None = 1  # Seconds between ticks. None for a duty that another one wakes.
+    close: Callable[[], None] = lambda: None  # Lets go of what it keeps between sweeps.
 
 
 DUTIES: dict[str, Duty] = {}

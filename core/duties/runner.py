@@ -81,6 +81,7 @@ class DutyThread(threading.Thread):
                 self.woken.set()
             if every and every >= IDLE_DISCONNECT:
                 connection.close()
+        self.duty.close()
         connection.close()
 
     def _work(self) -> None:

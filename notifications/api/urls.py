@@ -1,1 +1,12 @@
-urlpatterns: list[object] = []
+from django.urls import include, path
+
+from core.api.views import routes
+from notifications.api.batches import BatchViewSet
+from notifications.api.inbox import InboxViewSet
+from notifications.api.notifications import NotificationViewSet
+from notifications.api.sending import SendingViewSet
+
+urlpatterns = [
+    *routes(notifications=NotificationViewSet, users=InboxViewSet, sending=SendingViewSet),
+    path("notifications/", include(routes(bulk=BatchViewSet))),
+]

@@ -1,8 +1,9 @@
 """Which addresses a message goes to, and which providers can take it there."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import NAMESPACE_OID, UUID, uuid5
 
 from django.conf import settings
@@ -11,7 +12,9 @@ from accounts.channels import Channel
 from accounts.models import Device
 from accounts.recipients import Recipient
 from notifications.channels import BUILT_IN_KINDS, CAPTURE, KINDS, ROUTES
-from notifications.models import Provider
+from notifications.models import Notification, Provider, WebhookEndpoint
+from notifications.states import WEBHOOK, Reason
+from notifications.suppressions import suppressed_among
 
 
 class Part(NamedTuple):
@@ -21,6 +24,7 @@ class Part(NamedTuple):
     address: str
     address_hash: str | None = None  # For addresses that can be on the suppression list.
     device_id: UUID | None = None
+    secret: str = ""  # What a webhook is signed with.
 
 
 def parts_for(channel: str, recipient: Recipient) -> list[Part]:
@@ -38,6 +42,30 @@ def parts_for(channel: str, recipient: Recipient) -> list[Part]:
                 for device_id, platform, token in recipient.devices
             ]
     return [Part(channel, "")]
+
+
+class Addresses:
+    """Where each row of a batch can go."""
+
+    def __init__(self, channel: str, rows: Sequence[Notification], recipients: Mapping[Any, Recipient]) -> None:
+        self._by_source = channel == WEBHOOK
+        self._parts: dict[UUID | None, list[Part]]
+        if self._by_source:
+            endpoints = WebhookEndpoint.objects.filter(id__any={row.source_id for row in rows}, is_active=True)
+            self._parts = {each.id: [Part(WEBHOOK, each.url, secret=each.secret)] for each in endpoints}
+        else:
+            self._parts = {key: parts_for(channel, recipient) for key, recipient in recipients.items()}
+        hashes = [part.address_hash for parts in self._parts.values() for part in parts if part.address_hash]
+        self._suppressed = suppressed_among(hashes)
+
+    def of(self, row: Notification) -> tuple[list[Part], str]:
+        """The addresses that are left to try or, where there are none, the reason."""
+        parts = self._parts.get(row.source_id if self._by_source else row.user_id, [])
+        if row.devices_done:
+            parts = [part for part in parts if part.device_id and part.device_id.hex not in row.devices_done]
+        if not parts:
+            return [], Reason.NO_ADDRESS
+        return ([], Reason.SUPPRESSED) if parts[0].address_hash in self._suppressed else (parts, "")
 
 
 def _unstored(kind: str) -> Provider:
@@ -68,3 +96,8 @@ class Routes:
 
 def channel_of(route: str) -> str:
     return route.partition(":")[0]
+
+
+def pause_key(channel: str) -> str:
+    """What a paused channel's messages are parked behind, in place of a route."""
+    return f"pause:{channel}"

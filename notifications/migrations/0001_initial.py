@@ -82,7 +82,6 @@ class Migration(migrations.Migration):
                 ("probe_at", models.DateTimeField(editable=False, null=True)),
                 ("probes_passed", models.IntegerField(default=0, editable=False)),
                 ("failing_since", models.DateTimeField(editable=False, null=True)),
-                ("recovered_at", models.DateTimeField(editable=False, null=True)),
                 ("last_error", core.fields.EncryptedTextField(editable=False)),
             ],
             options={
@@ -120,9 +119,7 @@ class Migration(migrations.Migration):
                 ("secret", core.fields.EncryptedTextField(editable=False)),
                 (
                     "event_types",
-                    models.JSONField(
-                        blank=True, default=list, help_text="Such as lease.expired or lease.*. Empty for all."
-                    ),
+                    models.JSONField(blank=True, default=list, help_text="Such as lease.*. Empty for all."),
                 ),
                 ("is_active", models.BooleanField(default=True, verbose_name="active")),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),

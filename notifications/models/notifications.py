@@ -124,10 +124,19 @@ class Notification(Scheduled):
     def deadline(self) -> datetime | None:
         return self.send_by or self.default_send_by
 
+    @property
+    def next_attempt_at(self) -> datetime | None:
+        return self.due_at if self.status == Status.PENDING and not self.waits_for else None
+
     def move(self, status: str, reason: str, now: datetime, due_at: datetime | None = None, **details: Any) -> None:
         """Enter a state, and note it in the log. Nothing is saved."""
         self.status, self.reason, self.due_at, self.updated_at, self.waits_for = status, reason, due_at, now, None
         self.note(now, status, reason=reason, **details)
+
+    def mark_sent(self, now: datetime) -> None:
+        """`sent_at` and `provider` say all that a log entry would."""
+        self.status, self.reason, self.due_at, self.updated_at, self.waits_for = Status.SENT, "", None, now, None
+        self.sent_at = self.sent_at or now
 
     def note(self, now: datetime, what: str, **details: Any) -> None:
         entries = [*self.log, {"at": now, "what": what, **{key: value for key, value in details.items() if value}}]

@@ -27,7 +27,6 @@ class Provider(models.Model):
     probe_at = models.DateTimeField(null=True, editable=False)  # Set while the breaker is open.
     probes_passed = models.IntegerField(default=0, editable=False)
     failing_since = models.DateTimeField(null=True, editable=False)  # Its last answer was a failure of its own.
-    recovered_at = models.DateTimeField(null=True, editable=False)
     last_error = EncryptedTextField(editable=False)
 
     class Meta:

@@ -11,9 +11,7 @@ class WebhookEndpoint(models.Model):
     name = models.CharField(max_length=200, blank=True)
     url = EncryptedTextField("URL", max_length=2000)
     secret = EncryptedTextField(editable=False)
-    event_types = models.JSONField(
-        default=list, blank=True, help_text="Such as lease.expired or lease.*. Empty for all."
-    )
+    event_types = models.JSONField(default=list, blank=True, help_text="Such as lease.*. Empty for all.")
     is_active = models.BooleanField("active", default=True)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 

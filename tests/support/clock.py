@@ -1,6 +1,11 @@
+import itertools
+import secrets
 from datetime import datetime, timedelta
+from uuid import UUID
 
 from django.utils import timezone
+
+from core.fields import first_id_at
 
 
 class Clock:
@@ -8,6 +13,11 @@ class Clock:
 
     def __init__(self, traveller):
         self._traveller = traveller
+        self._ids = itertools.count()
+
+    def new_id(self):
+        """Ids hold the time at which they were made, and their own generator does not see this clock."""
+        return UUID(int=first_id_at(self.now).int | next(self._ids) << 32 | secrets.randbits(32))
 
     @property
     def now(self):

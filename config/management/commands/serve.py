@@ -5,7 +5,6 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandError, call_command
 from filelock import FileLock, Timeout
-from notifications.providers import sync_environment_provider
 
 from accounts.setup import setup_link
 from config import server
@@ -14,6 +13,7 @@ from core.commands import DuebellCommand
 from core.duties import DUTIES
 from core.duties.runner import runner
 from core.keys import verify_keys
+from notifications.providers import sync_environment_provider
 
 WAIT_FOR_PREDECESSOR = 5
 

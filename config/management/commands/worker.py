@@ -6,7 +6,6 @@ from typing import Any
 
 from celery import signals
 from django.core.management import CommandError
-from notifications.providers import sync_environment_provider
 
 from config.celery import app
 from config.cluster import ClusterCommand
@@ -15,6 +14,7 @@ from core.duties import DUTIES, stopping
 from core.duties.runner import runner
 from core.duties.waking import publisher
 from core.redis import redis_is_up
+from notifications.providers import sync_environment_provider
 
 
 class Command(ClusterCommand):

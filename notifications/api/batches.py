@@ -1,0 +1,66 @@
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest
+from rest_framework import serializers
+from rest_framework.decorators import action
+
+from accounts.channels import CHANNELS
+from accounts.scopes import Scope
+from core import records
+from core.api.inputs import Choice, Id, Input, JsonObject, Many
+from core.api.outputs import Output
+from core.api.views import ApiViewSet, Operation
+from core.errors import Invalid
+from notifications import fanout
+from notifications.api.inputs import MessageInput, as_draft
+from notifications.models import Batch
+
+
+class BatchRecipient(Input):
+    user_id = Id()
+    template_variables = JsonObject(help_text="These go on top of the shared ones.")
+
+
+class BatchInput(MessageInput):
+    user_ids = Many(Id(), fanout.MOST_USERS, default=list)
+    recipients = Many(BatchRecipient(), fanout.MOST_USERS, default=list, help_text="Users with variables of their own.")
+    channels = Many(
+        Choice(CHANNELS), 10, unique=True, default=list, help_text="By default, each user's preferred ones."
+    )
+
+
+class BatchOutput(Output):
+    id = serializers.UUIDField()
+    status = serializers.CharField(help_text="expanding, sending, completed or cancelled.")
+    users = serializers.IntegerField()
+    users_waiting = serializers.IntegerField(help_text="Users whose notifications have not been written yet.")
+    counts = serializers.DictField(child=serializers.IntegerField(), help_text="Its notifications, by status.")
+    created_at = serializers.DateTimeField()
+
+
+def describe(batch: Batch) -> dict[str, Any]:
+    return {"id": batch.id, "users": batch.users, "created_at": batch.created_at, **fanout.progress(batch)}
+
+
+class BatchViewSet(ApiViewSet):
+    @Operation(Scope.NOTIFICATION_SEND, body=BatchInput, response=BatchOutput, status=202)
+    def create(self, request: HttpRequest) -> dict[str, Any]:
+        """Send one message to up to 100,000 users. A user who is listed twice gets it once."""
+        recipients: dict[UUID, Any] = {user_id: {} for user_id in self.body["user_ids"]}
+        recipients |= {each["user_id"]: each["template_variables"] for each in self.body["recipients"]}
+        if not 0 < len(recipients) <= fanout.MOST_USERS:
+            raise Invalid(f"Give from 1 to {fanout.MOST_USERS:,} users.", field="user_ids")
+        draft = as_draft(self.body, user_id=next(iter(recipients)), channels=self.body["channels"])
+        return describe(fanout.create_batch(draft, recipients, actor=self.actor))
+
+    @Operation(Scope.NOTIFICATION_READ, response=BatchOutput)
+    def retrieve(self, request: HttpRequest, id: UUID) -> dict[str, Any]:
+        """Get a batch's live counts."""
+        return describe(records.fetch(Batch.objects.all(), id=id))
+
+    @action(detail=True, methods=["post"])
+    @Operation(Scope.NOTIFICATION_SEND, response=BatchOutput)
+    def cancel(self, request: HttpRequest, id: UUID) -> dict[str, Any]:
+        """Stop a batch, and withdraw what has not gone yet."""
+        return describe(fanout.cancel_batch(id, actor=self.actor))

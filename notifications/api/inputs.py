@@ -1,0 +1,48 @@
+from typing import Any
+
+from accounts.categories import GENERAL
+from core.api.inputs import Choice, Input, JsonObject, Many, Moment, Text, Zone
+from core.errors import Invalid
+from core.localtime import to_utc, zone
+from notifications.models.templates import LONGEST_HTML, LONGEST_SUBJECT, LONGEST_TEXT
+from notifications.outbox import Draft
+from notifications.states import PRIORITIES, Priority
+
+VARIABLES_BYTES = 256 * 1024
+
+
+class MessageInput(Input):
+    """What a single send and a bulk send share."""
+
+    subject = Text(LONGEST_SUBJECT, allow_blank=True, default="")
+    content = Text(LONGEST_TEXT, allow_blank=True, default="", help_text="Plain text, sent as it is written.")
+    html = Text(
+        LONGEST_HTML, allow_blank=True, default="", help_text="For email, in place of the content in the layout."
+    )
+    template_name = Text(100, allow_blank=True, default="")
+    template_variables = JsonObject(VARIABLES_BYTES)
+    category = Text(64, default=GENERAL)
+    priority = Choice(PRIORITIES, default=Priority.MEDIUM.value)
+    event_id = Text(255, allow_blank=True, default="", help_text="Removes repeats for 24 hours, per user and channel.")
+    entities = Many(Text(200), 20, unique=True, default=list, help_text="What it is about, such as task:123.")
+    data = JsonObject(help_text="For your app: it goes with push and in-app messages.")  # type: ignore[assignment]
+    send_at = Moment(default=None, allow_null=True)
+    send_by = Moment(default=None, allow_null=True, help_text="After this it is skipped as too late.")
+    timezone = Zone(default="", help_text="Of send_at and send_by, where they are local times.")
+
+
+def as_draft(body: dict[str, Any], **rest: Any) -> Draft:
+    for name in ("send_at", "send_by"):
+        if (moment := body[name]) and moment.tzinfo is None:
+            if not body["timezone"]:
+                raise Invalid("A local time needs a timezone.", field=name)
+            moment = to_utc(moment, zone(body["timezone"]))
+        rest[name] = moment
+    wording = {"subject": body["subject"], "text": body["content"], "html": body["html"]}
+    return Draft(
+        wording={part: text for part, text in wording.items() if text},
+        template=body["template_name"],
+        variables=body["template_variables"],
+        **{name: body[name] for name in ("category", "priority", "event_id", "entities", "data")},
+        **rest,
+    )

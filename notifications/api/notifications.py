@@ -1,0 +1,105 @@
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from rest_framework import serializers
+from rest_framework.decorators import action
+
+from accounts.channels import CHANNELS
+from accounts.scopes import Scope
+from core import records
+from core.api.inputs import Choice, Id, Input, Instant, Text
+from core.api.outputs import Output
+from core.api.pagination import PageQuery, paginate
+from core.api.views import ApiViewSet, Operation
+from core.errors import Invalid
+from notifications import selectors, services
+from notifications.api.inputs import MessageInput, as_draft
+from notifications.api.outputs import NotificationOutput
+from notifications.models import Notification
+from notifications.states import ALL_CHANNELS, PRIORITIES, Reason, Status
+
+MOST_REPLAYED = 10_000  # In one request. The command has no limit.
+
+
+class NotificationInput(MessageInput):
+    user_id = Id()
+    channel = Choice(CHANNELS)
+
+
+class NotificationFilter(Input):
+    user_id = Id(required=False)
+    channel = Choice(ALL_CHANNELS, required=False)
+    reason = Choice(Reason.values, required=False)
+    category = Text(64, required=False)
+    priority = Choice(PRIORITIES, required=False)
+    event_id = Text(255, required=False)
+    source_id = Id(required=False, help_text="A reminder, lease, payment, batch or webhook.")
+    created_after = Instant(required=False)
+    created_before = Instant(required=False)
+
+
+class NotificationQuery(NotificationFilter, PageQuery):
+    status = Choice(Status.values, required=False)
+
+
+class ReplayOutput(Output):
+    replayed = serializers.IntegerField()
+    not_replayed = serializers.IntegerField(help_text="Their templates still cannot be filled in.")
+
+
+class NotificationViewSet(ApiViewSet):
+    def visible(self) -> QuerySet[Notification]:
+        rows = Notification.objects.all()
+        return rows if self.actor.can(Scope.NOTIFICATION_READ) else rows.filter(user=self.actor.user_id)
+
+    def render(self, obj: Any) -> dict[str, Any]:
+        sent_to_caller = obj.sent_at and obj.user_id and obj.user_id == self.actor.user_id
+        if not (self.actor.can(Scope.NOTIFICATION_CONTENT) or sent_to_caller):
+            obj.content = {}
+        if not self.actor.can(Scope.NOTIFICATION_READ):
+            obj.log = []
+        return super().render(obj)
+
+    @Operation(Scope.NOTIFICATION_READ, own=True, query=NotificationQuery, response=NotificationOutput, paged=True)
+    def list(self, request: HttpRequest) -> dict[str, Any]:
+        """List notifications, newest first. Those with the status `failed` are the dead letters."""
+        page = {name: self.query.pop(name) for name in ("cursor", "page_size") if name in self.query}
+        return paginate(selectors.matching(self.visible(), **self.query), page, self.render)
+
+    @Operation(
+        Scope.NOTIFICATION_SEND, body=NotificationInput, response=NotificationOutput, status=201, other_status=200
+    )
+    def create(self, request: HttpRequest) -> HttpResponse:
+        """Send one message, now or at `send_at`. A repeated `event_id` returns the original with 200."""
+        draft = as_draft(self.body, user_id=self.body["user_id"], channels=[self.body["channel"]])
+        row, created = services.send(draft, actor=self.actor)
+        return self.respond(row, 201 if created else 200)
+
+    @Operation(Scope.NOTIFICATION_READ, own=True, response=NotificationOutput)
+    def retrieve(self, request: HttpRequest, id: UUID) -> Notification:
+        """Get one, with every decision and attempt."""
+        return records.fetch(self.visible(), id=id)
+
+    @action(detail=True, methods=["post"])
+    @Operation(Scope.NOTIFICATION_SEND, response=NotificationOutput)
+    def cancel(self, request: HttpRequest, id: UUID) -> Notification:
+        """Cancel one that has not gone yet. One that is being sent may arrive, but is never tried again."""
+        return services.cancel(id, actor=self.actor)
+
+    @action(detail=True, methods=["post"])
+    @Operation(Scope.NOTIFICATION_SEND, response=NotificationOutput)
+    def replay(self, request: HttpRequest, id: UUID) -> Notification:
+        """Try a failed one again. Preferences are checked again."""
+        return services.replay(id, actor=self.actor)
+
+    @action(detail=False, methods=["post"], url_path="replay")
+    @Operation(Scope.NOTIFICATION_SEND, body=NotificationFilter, response=ReplayOutput)
+    def replay_all(self, request: HttpRequest) -> dict[str, Any]:
+        """Try the failed ones that match a filter again, up to 10,000."""
+        rows = selectors.matching(services.dead_letters(), **self.body)
+        if rows.values("id")[MOST_REPLAYED : MOST_REPLAYED + 1]:
+            raise Invalid(f"Over {MOST_REPLAYED:,} match. Narrow the filter, or run `duebell replay_notifications`.")
+        batches = list(services.replay_all(rows, actor=self.actor))
+        return {"replayed": sum(done for done, _ in batches), "not_replayed": sum(left for _, left in batches)}

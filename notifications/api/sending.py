@@ -1,0 +1,42 @@
+from typing import Any
+
+from django.http import HttpRequest
+from rest_framework import serializers
+from rest_framework.decorators import action
+
+from accounts.scopes import Scope
+from core.api.inputs import Choice, Input
+from core.api.outputs import Output
+from core.api.views import ApiViewSet, Operation
+from notifications import services
+from notifications.models import Pause
+from notifications.states import ALL_CHANNELS
+
+
+class PauseInput(Input):
+    channel = Choice(ALL_CHANNELS, default=None, allow_null=True, help_text="By default, every channel.")
+
+
+class SendingOutput(Output):
+    paused = serializers.ListField(child=serializers.CharField(), help_text="The channels that are paused.")
+
+
+class SendingViewSet(ApiViewSet):
+    @Operation(Scope.NOTIFICATION_READ, response=SendingOutput)
+    def list(self, request: HttpRequest) -> dict[str, Any]:
+        """See which channels are paused."""
+        return {"paused": sorted(Pause.objects.values_list("channel", flat=True))}
+
+    @action(detail=False, methods=["post"])
+    @Operation(Scope.NOTIFICATION_ADMIN, body=PauseInput, response=SendingOutput)
+    def pause(self, request: HttpRequest) -> dict[str, Any]:
+        """Hold the messages of a channel, or of all. Nothing is dropped."""
+        services.pause(self.body["channel"], actor=self.actor)
+        return self.list(request)
+
+    @action(detail=False, methods=["post"])
+    @Operation(Scope.NOTIFICATION_ADMIN, body=PauseInput, response=SendingOutput)
+    def resume(self, request: HttpRequest) -> dict[str, Any]:
+        """Let the messages of a channel, or of all, go again."""
+        services.resume(self.body["channel"], actor=self.actor)
+        return self.list(request)

@@ -1,0 +1,201 @@
+"""Taking a batch of due messages: each is decided, and those that may go now are claimed for sending."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from accounts.categories import load_categories
+from accounts.channels import Channel
+from accounts.recipients import Recipient, load_recipients
+from core import bulk, counters
+from core.batches import process_due
+from notifications import limits, outbox, outcomes, wording
+from notifications.decision import DEFAULT_LIFETIME, Action, Verdict, counts_against_limit, decide, enact, screen
+from notifications.delivery import digests
+from notifications.delivery.attempts import Attempt, Send
+from notifications.delivery.breaker import Gates
+from notifications.delivery.composing import compose
+from notifications.delivery.routing import Addresses, Part, Routes, pause_key
+from notifications.models import Notification, Pause, Provider
+from notifications.states import Priority, Reason, Status
+from notifications.templating.library import Library
+from notifications.templating.rendering import BadTemplate
+
+CLAIM_LASTS = timedelta(seconds=60)
+CLAIM_FIELDS = ["status", "reason", "due_at", "updated_at", "waits_for", "claims", "counted", "default_send_by"]
+
+
+def queue(*channels: str) -> QuerySet[Notification]:
+    # Naming every priority lets the index jump to the due rows of each, past all that are not due yet.
+    rows = Notification.objects.filter(priority__in=Priority.values, channel__in=channels)
+    return rows.order_by("priority", "due_at") if len(channels) == 1 else rows
+
+
+def claim(channel: str, size: int) -> tuple[int, list[Attempt]]:
+    """Handle up to `size` due messages. Return how many moved on, and the attempts that are now to be made."""
+    attempts: dict[UUID, Attempt] = {}
+    throttled: set[UUID] = set()
+
+    def handle(rows: list[Notification], now: datetime) -> None:
+        batch = Round(channel, rows, now)
+        attempts.update((attempt.row.id, attempt) for attempt in batch.run())
+        throttled.update(row.id for row in batch.throttled)
+
+    taken = process_due(queue(channel), handle, size=size)
+    return taken - len(throttled), list(attempts.values())
+
+
+class Round:
+    """One locked batch on one channel, with everything that deciding on it needs."""
+
+    def __init__(self, channel: str, rows: list[Notification], now: datetime) -> None:
+        self.channel, self.now = channel, now
+        self.rows = rows + digests.companions(rows, now)
+        self.recipients: dict[UUID | None, Recipient] = {
+            **load_recipients((row.user_id for row in rows if row.user_id), devices=channel == Channel.PUSH)
+        }
+        self.categories = load_categories()
+        self.paused = Pause.objects.filter(channel=channel).exists()
+        self.routes = Routes() if channel == Channel.IN_APP else Routes.load()
+        self.addresses = Addresses(channel, self.rows, self.recipients)
+        self.items = digests.items_of(rows)
+        self.moved: list[Notification] = []
+        self.merging: list[Notification] = []
+        self.throttled: list[Notification] = []
+
+    def run(self) -> list[Attempt]:
+        ready = [row for row in self._word_digests() if self._may_go(row)]
+        over = limits.count([row for row in ready if counts_against_limit(row)])
+        held = {row.id for row, until in over if not self._may_go(row, limited_until=until)}
+        ready = [row for row in ready if row.id not in held] if held else ready
+        attempts = self._show_in_inbox(ready) if self.channel == Channel.IN_APP else self._claim(ready)
+        outbox.store(digests.merge(self.merging, self.now))
+        outcomes.save(self.moved + self.merging, also=["default_send_by", "counted", "digest"])
+        return attempts
+
+    def _may_go(self, row: Notification, *, limited_until: datetime | None = None, down: bool = False) -> bool:
+        """Decide on a row. Unless it may go now, put it where the verdict says."""
+        parts, unreachable = self.addresses.of(row)
+        blocked = ""
+        if self.paused:
+            blocked = Reason.PAUSED
+        elif down:
+            blocked = Reason.PROVIDER_DOWN
+        elif not any(self.routes.serves(part.route) for part in parts):
+            blocked = Reason.NO_PROVIDER
+        verdict = decide(
+            row,
+            self.recipients.get(row.user_id),
+            self.categories.get(row.category),
+            self.now,
+            unreachable=unreachable,
+            blocked=blocked,
+            limited_until=limited_until,
+        )
+        if verdict.action is Action.SEND:
+            return True
+        if verdict.action is Action.MERGE:
+            self.merging.append(row)
+        else:
+            routes = {part.route for part in parts if not down or self.routes.serves(part.route)}
+            behind = routes.pop() if len(routes) == 1 else self.channel
+            self._enact(row, verdict, pause_key(self.channel) if self.paused else behind)
+        return False
+
+    def _enact(self, row: Notification, verdict: Verdict, waits_for: str | None = None) -> None:
+        enact(row, verdict, self.now, waits_for)
+        self.moved.append(row)
+
+    def _word_digests(self) -> list[Notification]:
+        """The batch's rows, with each digest made afresh from the items that may still go."""
+        if not any(row.is_digest for row in self.rows):
+            return self.rows
+        library = Library([wording.DIGEST])
+        rows = [row for row in self.rows if not row.is_digest or self._word_digest(row, library)]
+        bulk.update([row for row in rows if row.is_digest], ["content"])
+        return rows
+
+    def _word_digest(self, digest: Notification, library: Library) -> bool:
+        recipient, live = self.recipients.get(digest.user_id), []
+        for item in self.items[digest.id]:
+            if refusal := screen(item, recipient, self.categories.get(item.category), self.now):
+                self._enact(item, refusal)
+            else:
+                live.append(item)
+        self.items[digest.id] = live
+        digest.send_by = min((item.send_by for item in live if item.send_by), default=None)  # Only ever limits a hold.
+        try:
+            if live:
+                outbox.fill_in(digest, wording.DIGEST, digests.variables(live), library, recipient)
+                return True
+            digest.move(Status.CANCELLED, Reason.WITHDRAWN, self.now, why="Nothing was left in the digest.")
+        except BadTemplate as problem:
+            digest.move(Status.FAILED, Reason.TEMPLATE, self.now, reply=problem.message)
+        self.moved.append(digest)
+        return False
+
+    def _show_in_inbox(self, rows: Sequence[Notification]) -> list[Attempt]:
+        for row in rows:
+            row.mark_sent(self.now)
+            row.attempts += 1
+        outcomes.save(rows, also=["sent_at", "attempts", "counted"])
+        return []
+
+    def _claim(self, rows: Sequence[Notification]) -> list[Attempt]:
+        gates = Gates(self.now)
+        plans = []
+        for row in rows:
+            parts = [part for part in self.addresses.of(row)[0] if self.routes.serves(part.route)]
+            plan = [(part, provider) for part in parts if (provider := self._choose(part.route, row, gates))]
+            if plan:
+                plans.append((Attempt(row, unanswered=len(plan), left_out=len(plan) < len(parts)), plan))
+            else:
+                self._may_go(row, down=True)
+        attempts = []
+        lapses, default_send_by = self.now + CLAIM_LASTS, self.now + DEFAULT_LIFETIME
+        for attempt, plan in self._within_send_rates(plans):
+            row = attempt.row
+            row.status, row.reason, row.waits_for = Status.PROCESSING, "", None
+            row.due_at, row.updated_at, row.claims = lapses, self.now, row.claims + 1
+            row.default_send_by = row.default_send_by or default_send_by
+            recipient, optional = self.recipients.get(row.user_id), self._optional_categories(row)
+            for part, provider in plan:
+                standbys = len(self.routes.providers[part.route]) - 1
+                attempt.sends.append(Send(attempt, part, provider, standbys, compose(row, part, recipient, optional)))
+            attempts.append(attempt)
+        bulk.update([attempt.row for attempt in attempts], CLAIM_FIELDS)
+        return attempts
+
+    def _choose(self, route: str, row: Notification, gates: Gates) -> Provider | None:
+        providers = self.routes.providers[route]
+        first = row.trips % len(providers)  # After a provider has failed it, a message starts with the next.
+        return next(filter(gates.admit, providers[first:] + providers[:first]), None)
+
+    def _within_send_rates(
+        self, plans: list[tuple[Attempt, list[tuple[Part, Provider]]]]
+    ) -> list[tuple[Attempt, list[tuple[Part, Provider]]]]:
+        """Those that their providers' rates allow this second. The others stay due, in their place in the queue."""
+        wanted = Counter(provider for _, plan in plans for _, provider in plan if provider.send_rate)
+        if not wanted:
+            return plans
+        asks = [(f"provider:{provider.id}", provider.send_rate or 0, 1, count) for provider, count in wanted.items()]
+        left = Counter({each: grant.granted for each, grant in zip(wanted, counters.take_many(asks), strict=True)})
+        allowed = []
+        for attempt, plan in plans:
+            rated = [provider for _, provider in plan if provider.send_rate]
+            if all(left[provider] > 0 for provider in rated):
+                left.subtract(rated)
+                allowed.append((attempt, plan))
+            else:
+                self.throttled.append(attempt.row)
+        counted = [row.id for row in self.throttled if row.counted]
+        if counted:
+            Notification.objects.filter(id__any=counted, counted=False).update(counted=True)
+        return allowed
+
+    def _optional_categories(self, row: Notification) -> list[str]:
+        keys = dict.fromkeys(item.category for item in self.items[row.id]) if row.is_digest else [row.category]
+        return [key for key in keys if key in self.categories and not self.categories[key].required]

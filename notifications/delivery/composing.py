@@ -1,0 +1,62 @@
+"""Turning a notification's stored content into the finished message for one address."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from html import escape
+from typing import Any
+
+from django.conf import settings
+from minijinja import Environment
+
+from accounts.channels import Channel
+from accounts.links import unsubscribe_url
+from accounts.recipients import Recipient
+from notifications.channels.base import Message
+from notifications.delivery.routing import Part
+from notifications.models import Notification
+
+
+def compose(row: Notification, part: Part, recipient: Recipient | None, optional: Sequence[str] = ()) -> Message:
+    """`optional` names the categories of its contents that the recipient can opt out of."""
+    content = row.content
+    subject, text, actions = content.get("subject", ""), content.get("text", ""), content.get("actions", ())
+    message = Message(row.id, part.address, subject, text, priority=row.priority_name, send_by=row.deadline)
+    if recipient is None:
+        message.data = {"secret": part.secret}
+        return message
+    message.name = recipient.name
+    if row.channel == Channel.PUSH:
+        message.data = {**content.get("data", {}), **({"actions": actions} if actions else {})}
+        return message
+    links = "\n".join(f"{action['label']}: {action['url']}" for action in actions)
+    if row.channel != Channel.EMAIL:
+        message.text = "\n".join(filter(None, [text, links]))
+        return message
+    message.subject = subject or text.partition("\n")[0][:78]
+    message.unsubscribe_url = unsubscribe_url(recipient.id, optional) if optional else ""
+    footer = message.unsubscribe_url and f"Unsubscribe: {message.unsubscribe_url}"
+    message.text = "\n\n".join(filter(None, [text or subject, links, footer]))
+    message.html = email_html({**content, "subject": message.subject}, message.unsubscribe_url)
+    return message
+
+
+def email_html(content: Mapping[str, Any], unsubscribe: str = "") -> str:
+    """The HTML part: the content in Duebell's layout or, where it is a whole page, with just the links added."""
+    subject, html = content.get("subject", ""), content.get("html", "")
+    text = content.get("text") or subject
+    links = {"actions": content.get("actions", ()), "unsubscribe_url": unsubscribe}
+    if (end := html.lower().rfind("</body>")) >= 0:
+        return f"{html[:end]}{_layout().render_template('footer.html', **links)}{html[end:]}"
+    lines = escape(text, quote=False).replace("\n", "<br>\n")
+    return _layout().render_template("layout.html", subject=subject, text=text, lines=lines, html=html, **links)
+
+
+@cache
+def _layout() -> Environment:
+    files = (settings.BASE_DIR / "templates" / "email").iterdir()
+    return Environment(
+        templates={file.name: file.read_text("utf-8") for file in files},
+        auto_escape_callback=lambda name: "html",
+        trim_blocks=True,
+        debug=False,
+    )

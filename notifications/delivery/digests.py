@@ -1,0 +1,91 @@
+"""Digests. One is a notification of its own, whose wording is made from its live items at every attempt."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from core import bulk
+from notifications.decision import BUNDLE_WAIT
+from notifications.models.notifications import HELD_FOR_USER, Notification
+from notifications.states import MERGING, Status
+
+# More than this goes as a further digest: mail programs clip long messages.
+MOST_ITEMS = 200
+MOST_CHARACTERS = 60_000
+
+
+def companions(rows: Sequence[Notification], now: datetime) -> list[Notification]:
+    """Lock the rows outside this batch that belong in the same digests as rows in it."""
+    users = {row.user_id for row in rows if row.reason in MERGING}
+    if not users:
+        return []
+    taken = {row.id for row in rows}
+    # The time is compared here, as in the query it would tempt the planner to read every row that is due.
+    held = Notification.objects.filter(HELD_FOR_USER, user__any=users, channel=rows[0].channel)
+    ids = [
+        key
+        for key, due_at, bundle in held.values_list("id", "due_at", "bundle")
+        if key not in taken and due_at and due_at <= (now + BUNDLE_WAIT if bundle else now)
+    ]
+    if not ids:
+        return []
+    locked = Notification.objects.filter(id__any=ids).select_for_update(skip_locked=True, no_key=True)
+    return [row for row in locked if row.reason in MERGING]
+
+
+def merge(rows: Sequence[Notification], now: datetime) -> list[Notification]:
+    """Move the rows into new digests, and return those. Nothing is saved."""
+    by_user = defaultdict(list)
+    for row in sorted(rows, key=lambda row: row.id):
+        by_user[row.user_id].append(row)
+    digests = []
+    for user_id, held in by_user.items():
+        for items in _portions(held):
+            digest = bulk.build(
+                Notification,
+                user_id=user_id,
+                channel=items[0].channel,
+                source_type="digest",
+                priority=min(item.priority for item in items),
+                personal=all(item.personal for item in items),
+                request_id=items[0].request_id,
+                due_at=now,
+            )
+            for item in items:
+                item.move(Status.DIGESTED, "", now)
+                item.digest_id = digest.id
+            digests.append(digest)
+    return digests
+
+
+def _portions(rows: list[Notification]) -> Iterator[list[Notification]]:
+    portion: list[Notification] = []
+    size = 0
+    for row in rows:
+        length = len(row.content.get("subject", "")) + len(row.content.get("text", ""))
+        if portion and (len(portion) == MOST_ITEMS or size + length > MOST_CHARACTERS):
+            yield portion
+            portion, size = [], 0
+        portion.append(row)
+        size += length
+    yield portion
+
+
+def items_of(rows: Sequence[Notification]) -> dict[UUID | None, list[Notification]]:
+    items = defaultdict(list)
+    if ids := [row.id for row in rows if row.is_digest]:
+        stored = Notification.objects.filter(digest__any=ids, digest__isnull=False)
+        for item in sorted(stored, key=lambda item: item.id):
+            if item.status == Status.DIGESTED:
+                items[item.digest_id].append(item)
+    return items
+
+
+def variables(items: Sequence[Notification]) -> dict[str, Any]:
+    blank = {"subject": "", "text": "", "actions": []}
+    return {
+        "count": len(items),
+        "items": [{key: item.content.get(key, empty) for key, empty in blank.items()} for item in items],
+    }

@@ -1,0 +1,188 @@
+"""A channel's connections to its providers. Each is a thread that draws from its provider's queue."""
+
+import logging
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from core import processes
+from notifications.channels import transport_class
+from notifications.channels.base import Fault, Message, Outcome, SendError, Transport
+from notifications.delivery.attempts import Send
+from notifications.models import Provider
+from notifications.states import Priority
+
+logger = logging.getLogger(__name__)
+
+# Messages that have been handed to providers but not yet recorded. If the process is killed, these go again.
+MOST_UNSETTLED = 100
+# One connection for each so many seconds that a provider takes. More would only queue for the interpreter's lock.
+LATENCY_PER_LANE = 0.0005
+STALLED_AFTER = 0.25
+LINGER = 10.0  # How long an idle connection is kept.
+CLOSE_TIMEOUT = 1.0
+
+
+@dataclass(eq=False)
+class Line:
+    """One provider's queue, and how many connections serve it."""
+
+    provider: Provider
+    queue: deque[Send] = field(default_factory=deque)
+    slots: dict[int, threading.Thread] = field(default_factory=dict)
+    width: int = 0
+    in_flight: int = 0
+    quickest: float = 0.0  # The shortest recent send. The longer ones mostly measure our own load.
+    moved_at: float = 0.0
+    closed: bool = False
+
+
+class Lanes:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._work = threading.Condition(self._lock)
+        self._progress = threading.Condition(self._lock)
+        self._lines: list[Line] = []
+        self._finished: list[Send] = []
+        self._room = MOST_UNSETTLED
+        self._in_flight = 0
+        self.queued = 0
+
+    @property
+    def busy(self) -> bool:
+        with self._lock:
+            return bool(self.queued or self._in_flight or self._finished)
+
+    def add(self, sends: Sequence[Send]) -> None:
+        now = time.monotonic()
+        with self._lock:
+            self._lines = [line for line in self._lines if line.queue or line.slots]
+            lines = {provider.id: self._line(provider, now) for provider in {send.provider for send in sends}}
+            for send in sends:
+                send.since = now
+                queue = lines[send.provider.id].queue
+                (queue.appendleft if send.attempt.row.priority == Priority.HIGH else queue.append)(send)
+            self.queued += len(sends)
+            self._rouse(now)
+
+    def collect(self, timeout: float) -> list[Send]:
+        """The sends that have finished, once there are enough to be worth a transaction or the time is up."""
+        with self._lock:
+            self._progress.wait_for(self._worth_settling, timeout)
+            finished, self._finished = self._finished, []
+        return finished
+
+    def carry_on(self, settled: int, unwanted: Callable[[Send], bool] | None) -> list[Send]:
+        """Make room for as many sends as have been recorded. First, take back and return queued ones."""
+        recalled = []
+        with self._lock:
+            for line in self._lines if unwanted else ():
+                queue, line.queue = line.queue, deque()
+                for send in queue:
+                    (recalled if unwanted(send) else line.queue).append(send)  # type: ignore[misc]
+            self.queued -= len(recalled)
+            self._room += settled
+            self._rouse(time.monotonic())
+        return recalled
+
+    def close(self) -> None:
+        """Say goodbye on every idle connection."""
+        with self._lock:
+            lines, self._lines = self._lines, []
+            for line in lines:
+                line.closed = True
+            self._work.notify_all()
+        for thread in [thread for line in lines for thread in list(line.slots.values())]:
+            thread.join(CLOSE_TIMEOUT)
+
+    def _line(self, provider: Provider, now: float) -> Line:
+        for line in self._lines:
+            if line.provider.id == provider.id and line.provider.config == provider.config:
+                break
+        else:
+            self._lines.append(line := Line(provider))
+        line.provider = provider
+        if not line.queue and not line.in_flight:
+            line.moved_at = now
+        return line
+
+    def _worth_settling(self) -> bool:
+        waiting = len(self._finished)
+        return waiting > 2 * self._room or not (self._in_flight or (self.queued and self._room))
+
+    def _rouse(self, now: float) -> None:
+        for line in self._lines:
+            if line.queue:
+                silence = now - line.moved_at
+                latency = silence if silence > STALLED_AFTER and line.in_flight else line.quickest
+                allowed = max(1, line.provider.connections // processes.sharing)
+                line.width = min(allowed, max(2, math.ceil(latency / LATENCY_PER_LANE)))
+                for slot in set(range(min(line.width, len(line.queue) + line.in_flight))) - line.slots.keys():
+                    line.slots[slot] = threading.Thread(target=self._lane, args=(line, slot), name="lane", daemon=True)
+                    line.slots[slot].start()
+                self._work.notify_all()
+
+    def _lane(self, line: Line, slot: int) -> None:
+        transport: Transport | None = None
+        taken: dict[int, Send] = {}
+        while self._wait_for_work(line, slot):
+            drawn = self._draw(line, slot, taken)
+            try:
+                transport = transport or transport_class(line.provider.kind)(line.provider.config)
+                for message, outcome in transport.send_many(drawn):
+                    self._finish(line, taken.pop(id(message)), outcome)
+            except Exception as error:
+                logger.exception("The provider %s raised an error", line.provider.name)
+                fault = Fault.TRANSIENT if taken else Fault.PROVIDER
+                if not taken:
+                    next(drawn, None)  # It failed before taking anything, and would do so for ever.
+                while taken:
+                    self._finish(line, taken.popitem()[1], SendError(fault, f"Duebell's own error: {error!r}"))
+                _close(transport)
+        _close(transport)
+
+    def _wait_for_work(self, line: Line, slot: int) -> bool:
+        with self._lock:
+            if self._work.wait_for(lambda: line.closed or self._may_draw(line, slot), LINGER) and not line.closed:
+                return True
+            del line.slots[slot]
+            return False
+
+    def _may_draw(self, line: Line, slot: int) -> bool:
+        return bool(line.queue and self._room and slot < line.width)
+
+    def _draw(self, line: Line, slot: int, taken: dict[int, Send]) -> Iterator[Message]:
+        while True:
+            with self._lock:
+                if not self._may_draw(line, slot):
+                    return
+                send = line.queue.popleft()
+                self.queued -= 1
+                self._room -= 1
+                self._in_flight += 1
+                line.in_flight += 1
+            send.since = time.monotonic()
+            taken[id(send.message)] = send
+            yield send.message
+
+    def _finish(self, line: Line, send: Send, outcome: Outcome) -> None:
+        send.outcome = outcome
+        with self._lock:
+            line.moved_at = time.monotonic()
+            took = line.moved_at - send.since
+            line.quickest = min(line.quickest * 1.02, took) if line.quickest else took
+            line.in_flight -= 1
+            self._in_flight -= 1
+            self._finished.append(send)
+            if self._worth_settling():
+                self._progress.notify()
+
+
+def _close(transport: Transport | None) -> None:
+    if transport:
+        with suppress(Exception):
+            transport.close()

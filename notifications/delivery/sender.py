@@ -1,0 +1,90 @@
+"""One channel's sending loop: claim a little ahead, keep the connections fed, and settle often."""
+
+import time
+from collections import deque
+from collections.abc import Iterable
+from datetime import datetime
+from uuid import UUID
+
+from django.utils import timezone
+
+from core import batches
+from core.duties import stopping, wake
+from notifications.delivery.attempts import Attempt, Send
+from notifications.delivery.claiming import claim, queue
+from notifications.delivery.lanes import Lanes
+from notifications.delivery.settling import conclude, settle
+from notifications.states import sender_duty
+
+CLAIM_AHEAD = 0.5  # Seconds of work. It bounds how long an urgent message waits behind a backlog.
+SMALLEST_CLAIM = 64
+POLL = 0.05
+# A claimed message that has not left by then goes back, so that no claim lapses and no decision grows old.
+STALE_AFTER = 3.0
+
+
+class Sender:
+    """It keeps what it has in hand between runs, so outcomes outlast a database that is away."""
+
+    def __init__(self, channel: str) -> None:
+        self.channel = channel
+        self._lanes = Lanes()
+        self._concluded: list[Attempt] = []
+        self._recent: deque[tuple[float, int]] = deque()
+        self._next_recall = 0.0
+
+    def next_due(self, horizon: datetime) -> datetime | None:
+        if self._concluded or self._lanes.busy:
+            return timezone.now()
+        return batches.next_due(queue(self.channel), horizon)
+
+    def run(self) -> int:
+        """Send until the connections have nothing left to do. Return how many messages were handled."""
+        handled, next_claim = 0, 0.0
+        while True:
+            self._settle()
+            size = self._claim_size()
+            if not stopping.is_set() and self._lanes.queued <= size // 4 and time.monotonic() >= next_claim:
+                count, attempts = claim(self.channel, size)
+                self._lanes.add([send for attempt in attempts for send in attempt.sends])
+                self._recent.append((time.monotonic(), count - len(attempts)))
+                handled += count
+                if count < size:
+                    next_claim = time.monotonic() + POLL
+                else:
+                    wake(sender_duty(self.channel))  # There is more, so other workers should join in.
+            if not self._lanes.busy and not self._concluded:
+                return handled
+            self._take(self._lanes.collect(POLL))
+
+    def close(self) -> None:
+        self._lanes.close()
+
+    def _claim_size(self) -> int:
+        while self._recent and self._recent[0][0] < time.monotonic() - CLAIM_AHEAD:
+            self._recent.popleft()
+        return min(batches.BATCH_SIZE, SMALLEST_CLAIM + sum(count for _, count in self._recent))
+
+    def _take(self, sends: Iterable[Send]) -> None:
+        now = timezone.now()
+        for send in sends:
+            attempt = send.attempt
+            attempt.unanswered -= 1
+            if not attempt.unanswered:
+                conclude(attempt, now)
+                self._concluded.append(attempt)
+
+    def _settle(self) -> None:
+        down: set[UUID] = settle(self._concluded) if self._concluded else set()
+        sent = sum(send.outcome is not None for attempt in self._concluded for send in attempt.sends)
+        self._concluded = []
+        now = time.monotonic()
+        self._recent.append((now, sent))
+        recall = down or stopping.is_set() or now >= self._next_recall
+        if recall:
+            self._next_recall = now + STALE_AFTER / 10
+
+        def unwanted(send: Send) -> bool:
+            return stopping.is_set() or send.since < now - STALE_AFTER or send.provider.id in down
+
+        self._take(self._lanes.carry_on(sent, unwanted if recall else None))

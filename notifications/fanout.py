@@ -1,0 +1,123 @@
+"""Bulk sends: a batch is stored in parts, which a sweep turns into notifications."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Count, QuerySet, Sum
+from django.utils import timezone
+
+from accounts.models import User
+from accounts.scopes import Scope
+from core import audit, bulk, logs, records
+from core.actors import Actor
+from core.batches import process_due
+from core.duties import wake
+from core.errors import Invalid
+from notifications import outbox, repeats
+from notifications.models import Batch, BatchPart, Notification
+from notifications.outbox import Draft
+from notifications.services import check_draft
+from notifications.states import Status
+from notifications.templating.rendering import BadTemplate
+
+DUTY = "notifications.fan_out"
+MOST_USERS = 100_000
+PART_SIZE = 1000
+SHARED = ("channels", "category", "priority", "template", "variables", "wording", "entities", "data", "event_id")
+
+
+@transaction.atomic
+def create_batch(draft: Draft, recipients: Mapping[UUID, Mapping[str, Any]], *, actor: Actor) -> Batch:
+    """Send the draft to each of these users, with their own variables on top of its own. Its `user_id` is unused."""
+    actor.require(Scope.NOTIFICATION_SEND)
+    check_draft(draft)
+    batch = Batch(
+        message={name: getattr(draft, name) for name in SHARED},
+        send_at=draft.send_at,
+        send_by=draft.send_by,
+        request_id=logs.request_id.get(),
+        users=len(recipients),
+    )
+    pairs = list(recipients.items())
+    _check_variables(batch, pairs)
+    batch.save(force_insert=True)
+    for start in range(0, len(pairs), PART_SIZE):
+        some = pairs[start : start + PART_SIZE]
+        _check_users([user_id for user_id, _ in some])
+        bulk.insert([BatchPart(batch=batch, recipients=some, size=len(some), due_at=batch.created_at)])
+    audit.record(actor, "created", batch, users=batch.users)
+    wake(DUTY)
+    return batch
+
+
+def _check_users(ids: list[UUID]) -> None:
+    known = User.objects.filter(id__any=ids, deleted_at=None)
+    if known.count() < len(ids):
+        unknown = sorted(map(str, set(ids).difference(known.values_list("id", flat=True))))
+        raise Invalid(f"No such user: {', '.join(unknown[:10])}.", field="user_ids")
+
+
+def _check_variables(batch: Batch, pairs: list[tuple[UUID, Mapping[str, Any]]]) -> None:
+    """Try the template on one recipient for each set of variable names, so that a missing one is refused now."""
+    kinds = list({frozenset(variables): (user_id, variables) for user_id, variables in pairs}.values())[:100]
+    for user_id, variables in kinds:
+        _check_users([user_id])
+        try:
+            outbox.prepare(_drafts(batch, [(user_id, variables)]), strict=True)
+        except BadTemplate as problem:
+            raise BadTemplate(f"For the user {user_id}: {problem.message}", field=problem.details[0]["field"]) from None
+
+
+def _drafts(batch: Batch, pairs: Sequence[tuple[UUID, Mapping[str, Any]]]) -> list[Draft]:
+    shared = {
+        **batch.message,
+        "source_type": "batch",
+        "source_id": batch.id,
+        "send_at": max(batch.send_at or batch.created_at, batch.created_at),
+        "send_by": batch.send_by,
+        "request_id": batch.request_id,
+    }
+    common = shared.pop("variables")
+    return [Draft(user_id=user_id, variables={**common, **own}, **shared) for user_id, own in pairs]
+
+
+def waiting_parts() -> QuerySet[BatchPart]:
+    return BatchPart.objects.order_by("due_at")
+
+
+def fan_out() -> int:
+    return process_due(waiting_parts().select_related("batch"), _expand, size=1)
+
+
+def _expand(parts: list[BatchPart], now: datetime) -> None:
+    for part in parts:
+        drafts = _drafts(part.batch, [(UUID(user_id), own) for user_id, own in part.recipients])
+        outbox.store(repeats.separate(outbox.prepare(drafts))[0])
+        part.delete()
+
+
+@transaction.atomic
+def cancel_batch(batch_id: UUID, *, actor: Actor) -> Batch:
+    """Stop the fan-out, and withdraw what has not gone yet."""
+    actor.require(Scope.NOTIFICATION_SEND)
+    batch = records.fetch(Batch.objects.select_for_update(no_key=True), id=batch_id)
+    if batch.cancelled_at is None:
+        batch.cancelled_at = timezone.now()
+        batch.save(update_fields=["cancelled_at"])
+        batch.parts.all().delete()  # Waits for a part that is being expanded, so its messages are withdrawn too.
+        withdrawn = outbox.withdraw([batch.id], "Its batch was cancelled.")
+        audit.record(actor, "cancelled", batch, withdrawn=withdrawn)
+    return batch
+
+
+def progress(batch: Batch) -> dict[str, Any]:
+    waiting = batch.parts.aggregate(users=Sum("size"))["users"] or 0
+    rows = Notification.objects.filter(source_id=batch.id)
+    counts = Counter(dict(rows.values_list("status").annotate(Count("id"))))
+    unsettled = counts[Status.PENDING] + counts[Status.PROCESSING]
+    status = "cancelled" if batch.cancelled_at else "expanding" if waiting else "sending" if unsettled else "completed"
+    return {"status": status, "users_waiting": waiting, "counts": {name: counts[name] for name in Status.values}}

@@ -1,0 +1,33 @@
+"""Finding notifications in ways that stay on an index, however many there are."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+
+from core.fields import first_id_at
+from notifications.models.notifications import Notification
+from notifications.states import STATUS_OF_REASON, UNSETTLED
+
+
+def matching(
+    rows: QuerySet[Notification],
+    *,
+    status: str = "",
+    reason: str = "",
+    created_after: datetime | None = None,
+    created_before: datetime | None = None,
+    **equal: Any,
+) -> QuerySet[Notification]:
+    rows = rows.filter(**equal)
+    if reason:
+        rows = rows.filter(reason=reason)
+        status = status or STATUS_OF_REASON[reason]
+    if status:
+        rows = rows.filter(status=status, **({"due_at__isnull": False} if status in UNSETTLED else {}))
+    # Ids rise with time, so the primary key does the work of an index on `created_at`.
+    if created_after:
+        rows = rows.filter(id__gte=first_id_at(created_after), created_at__gte=created_after)
+    if created_before:
+        rows = rows.filter(created_at__lt=created_before)
+    return rows

@@ -1,0 +1,174 @@
+"""Sending one message, and what operators do to messages: cancel, replay, pause and resume."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from accounts.categories import CategoryCheck, load_categories
+from accounts.channels import Channel
+from accounts.recipients import Recipient, load_recipients
+from accounts.scopes import Scope
+from core import audit, bulk, records
+from core.actors import Actor
+from core.batches import BATCH_SIZE
+from core.duties import wake
+from core.errors import Conflict, Invalid, TooMany
+from notifications import limits, outbox, outcomes, repeats
+from notifications.decision import Action, decide, enact
+from notifications.delivery.routing import parts_for
+from notifications.models import Notification, Pause
+from notifications.models.notifications import HELD_FOR_USER
+from notifications.outbox import Draft
+from notifications.states import ALL_CHANNELS, UNSETTLED, Reason, Status
+from notifications.templating.library import Library
+from notifications.templating.rendering import BadTemplate
+
+
+def check_draft(draft: Draft) -> None:
+    """Refuse a caller's draft that could not be sent as they mean it."""
+    draft.category = CategoryCheck()(draft.category)
+    if draft.template and draft.wording:
+        raise Invalid("Give either a template or a subject and content, not both.", field="template_name")
+    if not draft.template and not draft.wording.get("text"):
+        raise Invalid("Give the content, or a template_name.", field="content")
+    if draft.variables and not draft.template:
+        raise Invalid("Variables need a template_name. Content is sent as it is written.", field="template_variables")
+    if draft.send_by and draft.send_by <= max(filter(None, [draft.send_at, timezone.now()])):
+        raise Invalid("This must be in the future, and later than send_at.", field="send_by")
+
+
+@transaction.atomic(savepoint=False)
+def send(draft: Draft, *, actor: Actor) -> tuple[Notification, bool]:
+    """Send on the draft's one channel. Return the notification, and False where it is the original of a repeat."""
+    actor.require(Scope.NOTIFICATION_SEND)
+    check_draft(draft)
+    (channel,) = draft.channels
+    recipient = load_recipients([draft.user_id], devices=channel == Channel.PUSH).get(draft.user_id)
+    if recipient is None:
+        raise Invalid("No such user.", field="user_id")
+    now = timezone.now()
+    scheduled = draft.send_at is not None and draft.send_at > now
+    rows, originals = repeats.separate(
+        outbox.prepare([draft if scheduled else replace(draft, send_at=None)], strict=True)
+    )
+    if originals:
+        return originals[0], False
+    if not scheduled:
+        _decide_at_once(rows[0], recipient, now)
+    outbox.store(rows)
+    audit.record(actor, "created", rows[0])
+    return rows[0], True
+
+
+def _decide_at_once(row: Notification, recipient: Recipient, now: datetime) -> None:
+    """So the caller learns of a skip or a hold in the answer, and only what would go now counts against the limit."""
+    unreachable = "" if parts_for(row.channel, recipient) else Reason.NO_ADDRESS
+    verdict = decide(row, recipient, load_categories().get(row.category), now, unreachable=unreachable)
+    if verdict.action is not Action.SEND:
+        enact(row, verdict, now)
+    elif over := limits.count([row]):
+        message = f"This user has had {settings.HOURLY_LIMITS[row.channel]} {row.channel} messages within the hour."
+        raise TooMany(message, retry_after=(over[0][1] - now).total_seconds())
+
+
+@transaction.atomic
+def cancel(notification_id: UUID, *, actor: Actor) -> Notification:
+    """One that is being sent may still arrive, but is never tried again."""
+    actor.require(Scope.NOTIFICATION_SEND)
+    rows = Notification.objects.filter(id=notification_id)
+    outcomes.withdraw(rows, f"{actor.name} cancelled it.")
+    row = records.fetch(rows)
+    if not row.withdrawn and row.status not in (*UNSETTLED, Status.CANCELLED):
+        raise Conflict(f"This notification is already {row.status}.")
+    audit.record(actor, "cancelled", row)
+    return row
+
+
+def dead_letters() -> QuerySet[Notification]:
+    return Notification.objects.filter(status=Status.FAILED, withdrawn=False)
+
+
+@transaction.atomic
+def replay(notification_id: UUID, *, actor: Actor) -> Notification:
+    """Give a failed message its attempts back. It is decided afresh, so preferences and `send_by` still hold."""
+    actor.require(Scope.NOTIFICATION_SEND)
+    row = records.fetch(Notification.objects.select_for_update(no_key=True), id=notification_id)
+    if row.status != Status.FAILED:
+        raise Conflict(f"Only a failed notification can be replayed. This one is {row.status}.")
+    if row.withdrawn:
+        raise Conflict("This notification was withdrawn, as what it was about has changed.")
+    records.only(_revive([row], actor))
+    return row
+
+
+def replay_all(rows: QuerySet[Notification], *, actor: Actor) -> Iterator[tuple[int, int]]:
+    """Replay the dead letters among these rows. For each batch, yield how many were replayed and how many were not."""
+    actor.require(Scope.NOTIFICATION_SEND)
+    waiting = (rows & dead_letters()).order_by("id")
+    after = waiting
+    while True:
+        with transaction.atomic():
+            batch = list(after.select_for_update(no_key=True, of=["self"])[:BATCH_SIZE])
+            replayed = len(records.accepted(_revive(batch, actor)))
+        if not batch:
+            return
+        yield replayed, len(batch) - replayed
+        after = waiting.filter(id__gt=batch[-1].id)
+
+
+def _revive(rows: Sequence[Notification], actor: Actor) -> Sequence[Notification | BadTemplate]:
+    now = timezone.now()
+    unworded = [row for row in rows if "template" in row.content]
+    library = Library(row.content["template"] for row in unworded)
+    recipients = load_recipients(row.user_id for row in unworded if row.user_id)
+
+    def revive(row: Notification) -> Notification:
+        if template := row.content.get("template"):
+            outbox.fill_in(row, template, row.content["variables"], library, recipients.get(row.user_id))  # type: ignore[arg-type]
+            del row.content["template"], row.content["variables"]
+        row.failures, row.trips, row.devices_done, row.default_send_by = 0, 0, "", None
+        row.status, row.reason, row.due_at, row.updated_at = Status.PENDING, "", max(now, row.scheduled_at), now
+        row.note(now, "replayed", by=actor.name)
+        return row
+
+    results = records.attempt_each(rows, revive)
+    revived = records.accepted(results)
+    outcomes.save(revived, also=["content", "failures", "trips", "devices_done", "default_send_by"])
+    outbox.wake_senders(revived)
+    audit.record_many(actor, "replayed", revived)
+    return results  # type: ignore[return-value]
+
+
+@transaction.atomic
+def pause(channel: str | None, *, actor: Actor) -> None:
+    """Hold everything on a channel or, given None, on all of them."""
+    actor.require(Scope.NOTIFICATION_ADMIN)
+    channels = [channel] if channel else ALL_CHANNELS
+    Pause.objects.bulk_create([Pause(channel=each, by=actor.name) for each in channels], ignore_conflicts=True)
+    audit.record(actor, "paused", Pause, channels=channels)
+
+
+@transaction.atomic
+def resume(channel: str | None, *, actor: Actor) -> None:
+    actor.require(Scope.NOTIFICATION_ADMIN)
+    channels = [channel] if channel else ALL_CHANNELS
+    Pause.objects.filter(channel__in=channels).delete()
+    audit.record(actor, "resumed", Pause, channels=channels)
+    wake("notifications.dispatch")
+
+
+def replan_held(user_id: UUID) -> None:
+    """Have what waits for a user's quiet hours or digests decided afresh."""
+    held = Notification.objects.filter(HELD_FOR_USER, user=user_id).exclude(reason=Reason.RATE_LIMIT)
+    rows = list(held.select_for_update(no_key=True).order_by("id").only("channel"))
+    now = timezone.now()
+    for row in rows:
+        row.reason, row.due_at = "", now
+    bulk.update(rows, ["reason", "due_at"])
+    outbox.wake_senders(rows)
