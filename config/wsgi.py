@@ -26,9 +26,9 @@ _api = _cookieless_handler()
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
     if not environ["PATH_INFO"].startswith(COOKIELESS_PATHS):
-        return _pages(environ, start_response)  # type: ignore[return-value]
+        return _pages(environ, start_response)
     response = _api(environ, start_response)
     try:
-        return list(response)  # type: ignore[call-overload,no-any-return]  # The server sends a list in one write.
+        return list(response)  # The server sends a list in one write.
     finally:
         response.close()

@@ -5,7 +5,6 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from rest_framework import serializers
-from rest_framework.decorators import action
 
 from accounts import services, tokens
 from accounts.models import User
@@ -15,7 +14,7 @@ from core.api.inputs import Choice, ExternalId, Input, JsonObject, Text, Zone
 from core.api.outputs import Output, RecordOutput
 from core.api.pagination import PageQuery
 from core.api.records import RecordViewSet, record_operations
-from core.api.views import Operation
+from core.api.views import Operation, action
 from core.errors import Problem
 
 

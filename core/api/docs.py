@@ -23,8 +23,8 @@ def schema(request: HttpRequest) -> HttpResponse:
     return json_response(openapi())
 
 
-@csp_update({"style-src": ["'self'", UNSAFE_INLINE]})  # type: ignore[arg-type]  # Swagger UI sets styles on its elements.
+@csp_update({"style-src": ["'self'", UNSAFE_INLINE]})  # Swagger UI sets styles on its elements.
 def page(request: HttpRequest) -> HttpResponse:
     from drf_spectacular.views import SpectacularSwaggerSplitView
 
-    return SpectacularSwaggerSplitView.as_view(url_name="schema")(request)  # type: ignore[no-any-return]
+    return SpectacularSwaggerSplitView.as_view(url_name="schema")(request)

@@ -119,7 +119,7 @@ class Text(serializers.CharField):
 
 class ExternalId(Text):
     def __init__(self, **kwargs: Any) -> None:
-        options = {"required": False, "allow_null": True, "help_text": "Your own id for it."}
+        options: dict[str, Any] = {"required": False, "allow_null": True, "help_text": "Your own id for it."}
         super().__init__(255, **options | kwargs)
 
 

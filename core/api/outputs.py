@@ -28,7 +28,7 @@ def _getters(cls: type[Output]) -> list[tuple[str, Callable[[Any], Any]]]:
 def _getter(output: Output, field: Any) -> Callable[[Any], Any]:
     if isinstance(field, serializers.SerializerMethodField):
         return getattr(output, str(field.method_name))  # type: ignore[no-any-return]
-    get = (lambda obj: obj) if field.source == "*" else attrgetter(field.source)
+    get: Callable[[Any], Any] = (lambda obj: obj) if field.source == "*" else attrgetter(field.source)
     if isinstance(field, Output):
         return lambda obj: None if (value := get(obj)) is None else field.render(value)
     if isinstance(field, serializers.ListSerializer) and isinstance(child := field.child, Output):

@@ -6,13 +6,12 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from rest_framework.decorators import action
 
 from core import records
 from core.api.inputs import ExternalId, Input, JsonObject, Many
 from core.api.outputs import Output
 from core.api.pagination import PageQuery, paginate
-from core.api.views import ApiViewSet, Operation, read_json
+from core.api.views import ApiViewSet, Operation, action, read_json
 from core.errors import Invalid, NotFound, PreconditionFailed, Problem
 from core.models import Record
 

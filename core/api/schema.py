@@ -62,7 +62,7 @@ class OperationSchema(AutoSchema):
     def get_summary(self) -> str:
         return super().get_description().partition(". ")[0].partition("\n")[0].rstrip(".")
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         operation = self.declared
         if operation.scope is None:
             return super().get_description()

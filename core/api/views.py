@@ -8,6 +8,7 @@ from typing import Any, ClassVar, TypeVar
 import orjson
 from django.db import IntegrityError, transaction
 from django.http import HttpRequest, HttpResponse
+from rest_framework import decorators
 from rest_framework.routers import SimpleRouter
 from rest_framework.viewsets import ViewSet
 
@@ -39,6 +40,11 @@ class Operation:
     def __call__(self, handler: F) -> F:
         handler.operation = self  # type: ignore[attr-defined]
         return handler
+
+
+def action(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """DRF's `action`, whose own type allows only handlers that return a response."""
+    return decorators.action(**options)
 
 
 class ApiViewSet(ViewSet):

@@ -41,7 +41,7 @@ def work(names: list[str]) -> None:
     # Ticks come through Redis. While it is down, the duties keep time themselves.
     runner.start(names, ticks_itself=lambda: not redis_is_up())
     try:
-        app.Worker(  # type: ignore[attr-defined]
+        app.Worker(
             pool_cls="solo",
             queues=names,
             quiet=True,
