@@ -7,7 +7,7 @@ from notifications.models import Suppression
 
 
 def suppress(addresses: Sequence[str], cause: str) -> None:
-    rows = [Suppression(address=address, address_hash=address_hash(address), cause=cause) for address in addresses]
+    rows = [Suppression(address=address, address_hash=str(address_hash(address)), cause=cause) for address in addresses]
     Suppression.objects.bulk_create(rows, ignore_conflicts=True)
 
 

@@ -21,6 +21,9 @@ from core.errors import Invalid, MethodNotAllowed, Unauthenticated
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# DRF's own, whose type stubs insist on a view that returns a response.
+action: Callable[..., Callable[[Any], Any]] = decorators.action
+
 ANONYMOUS = Actor("anonymous", "anonymous")
 
 

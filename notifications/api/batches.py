@@ -3,14 +3,13 @@ from uuid import UUID
 
 from django.http import HttpRequest
 from rest_framework import serializers
-from rest_framework.decorators import action
 
 from accounts.channels import CHANNELS
 from accounts.scopes import Scope
 from core import records
 from core.api.inputs import Choice, Id, Input, JsonObject, Many
 from core.api.outputs import Output
-from core.api.views import ApiViewSet, Operation
+from core.api.views import ApiViewSet, Operation, action
 from core.errors import Invalid
 from notifications import fanout
 from notifications.api.inputs import MessageInput, as_draft

@@ -3,13 +3,12 @@ from uuid import UUID
 
 from django.http import HttpRequest
 from rest_framework import serializers
-from rest_framework.decorators import action
 
 from accounts.scopes import Scope
 from accounts.selectors import find_user
 from core.api.outputs import Output
 from core.api.pagination import PageQuery, paginate
-from core.api.views import ApiViewSet, Operation
+from core.api.views import ApiViewSet, Operation, action
 from notifications import inbox
 from notifications.api.outputs import InboxMessageOutput
 from notifications.models import Notification

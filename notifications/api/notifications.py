@@ -4,7 +4,6 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from rest_framework import serializers
-from rest_framework.decorators import action
 
 from accounts.channels import CHANNELS
 from accounts.scopes import Scope
@@ -12,7 +11,7 @@ from core import records
 from core.api.inputs import Choice, Id, Input, Instant, Text
 from core.api.outputs import Output
 from core.api.pagination import PageQuery, paginate
-from core.api.views import ApiViewSet, Operation
+from core.api.views import ApiViewSet, Operation, action
 from core.errors import Invalid
 from notifications import selectors, services
 from notifications.api.inputs import MessageInput, as_draft
@@ -65,7 +64,7 @@ class NotificationViewSet(ApiViewSet):
     @Operation(Scope.NOTIFICATION_READ, own=True, query=NotificationQuery, response=NotificationOutput, paged=True)
     def list(self, request: HttpRequest) -> dict[str, Any]:
         """List notifications, newest first. Those with the status `failed` are the dead letters."""
-        page = {name: self.query.pop(name) for name in ("cursor", "page_size") if name in self.query}
+        page: dict[str, Any] = {name: self.query.pop(name) for name in ("cursor", "page_size") if name in self.query}
         return paginate(selectors.matching(self.visible(), **self.query), page, self.render)
 
     @Operation(

@@ -2,12 +2,11 @@ from typing import Any
 
 from django.http import HttpRequest
 from rest_framework import serializers
-from rest_framework.decorators import action
 
 from accounts.scopes import Scope
 from core.api.inputs import Choice, Input
 from core.api.outputs import Output
-from core.api.views import ApiViewSet, Operation
+from core.api.views import ApiViewSet, Operation, action
 from notifications import services
 from notifications.models import Pause
 from notifications.states import ALL_CHANNELS

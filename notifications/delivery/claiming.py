@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -54,9 +55,8 @@ class Round:
     def __init__(self, channel: str, rows: list[Notification], now: datetime) -> None:
         self.channel, self.now = channel, now
         self.rows = rows + digests.companions(rows, now)
-        self.recipients: dict[UUID | None, Recipient] = {
-            **load_recipients((row.user_id for row in rows if row.user_id), devices=channel == Channel.PUSH)
-        }
+        user_ids = (row.user_id for row in rows if row.user_id)
+        self.recipients: dict[Any, Recipient] = load_recipients(user_ids, devices=channel == Channel.PUSH)
         self.categories = load_categories()
         self.paused = Pause.objects.filter(channel=channel).exists()
         self.routes = Routes() if channel == Channel.IN_APP else Routes.load()

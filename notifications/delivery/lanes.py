@@ -78,7 +78,7 @@ class Lanes:
 
     def carry_on(self, settled: int, unwanted: Callable[[Send], bool] | None) -> list[Send]:
         """Make room for as many sends as have been recorded. First, take back and return queued ones."""
-        recalled = []
+        recalled: list[Send] = []
         with self._lock:
             for line in self._lines if unwanted else ():
                 queue, line.queue = line.queue, deque()
