@@ -45,11 +45,6 @@ class Operation:
         return handler
 
 
-def action(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """DRF's `action`, whose own type allows only handlers that return a response."""
-    return decorators.action(**options)
-
-
 class ApiViewSet(ViewSet):
     """A write runs in one transaction. An action returns a response, or an object for its `response` to render."""
 
