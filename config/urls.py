@@ -8,6 +8,7 @@ from core.api import docs
 api = [
     path("", include("accounts.api.urls")),
     path("", include("notifications.api.urls")),
+    path("", include("reminders.api.urls")),
 ]
 
 urlpatterns = [
@@ -18,6 +19,7 @@ urlpatterns = [
     path("api/docs", docs.page, name="api-docs"),
     path("admin/", admin.site.urls),
     path("", include("accounts.urls")),
+    path("", include("reminders.urls")),
     path("", RedirectView.as_view(pattern_name="admin:index")),
 ]
 

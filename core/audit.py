@@ -33,7 +33,8 @@ def record_many(
     }
     bulk.insert(
         [
-            AuditEntry(
+            bulk.build(
+                AuditEntry,
                 object_type=str(subject._meta.model_name),
                 object_id=subject.pk if isinstance(subject.pk, UUID) else None,
                 **shared,

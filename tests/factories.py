@@ -1,12 +1,17 @@
 """Test data, made through the services so that it is what the product would have made."""
 
+from datetime import timedelta
+
 import factory
+from django.utils import timezone
 
 from accounts.models import User
 from accounts.services import create_user
 from core.actors import Actor
 from notifications.channels.smtp import config_from_url
 from notifications.models import Provider
+from reminders.models import Reminder
+from reminders.services import create_reminder
 
 SETUP = Actor.command("test")
 
@@ -26,3 +31,16 @@ class UserFactory(factory.Factory):
     @classmethod
     def _create(cls, model_class, **values):
         return create_user(values, actor=SETUP)
+
+
+class ReminderFactory(factory.Factory):
+    class Meta:
+        model = Reminder
+
+    user = factory.SubFactory(UserFactory)
+    title = factory.Sequence(lambda n: f"Reminder {n}")
+    trigger_time = factory.LazyFunction(lambda: timezone.now() + timedelta(hours=1))
+
+    @classmethod
+    def _create(cls, model_class, user, actor=SETUP, **values):
+        return create_reminder({"user_id": user.id, **values}, actor=actor)

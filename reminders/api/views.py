@@ -1,0 +1,119 @@
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from accounts.scopes import Scope
+from core.api.pagination import paginate
+from core.api.records import READS, WRITES, RecordViewSet, record_operations
+from core.api.views import Operation, action
+from core.errors import Invalid, Problem
+from reminders import controls, services
+from reminders.api.inputs import PreviewInput, ReminderInput, ReminderQuery, SnoozeInput
+from reminders.api.outputs import OccurrenceOutput, PreviewOutput, ReminderOutput
+from reminders.editing import preview_schedule
+from reminders.models import Occurrence, Reminder
+from reminders.selectors import matching, visible_reminders
+
+CONTROL = Operation(Scope.REMINDER_WRITE, own=True, response=ReminderOutput)
+
+
+class ReminderViewSet(RecordViewSet[Reminder]):
+    operations = record_operations(
+        read=Scope.REMINDER_READ,
+        write=Scope.REMINDER_WRITE,
+        own=[*READS, *WRITES],
+        body=ReminderInput,
+        query=ReminderQuery,
+        response=ReminderOutput,
+    )
+
+    def visible(self) -> QuerySet[Reminder]:
+        return visible_reminders(self.actor, str(self.operation.scope))
+
+    def create_many(self, items: Sequence[dict[str, Any] | Problem]) -> Sequence[Reminder | Problem]:
+        return services.create_reminders(items, actor=self.actor)
+
+    def change(self, record: Reminder, values: dict[str, Any]) -> Reminder:
+        return services.update_reminder(record.id, values, actor=self.actor)
+
+    def remove(self, record: Reminder) -> None:
+        services.delete_reminder(record.id, actor=self.actor)
+
+    def list(self, request: HttpRequest) -> dict[str, Any]:
+        """List reminders. The newest come first, unless a time range gives the order."""
+        filters = dict(self.query)
+        page = {name: filters.pop(name, None) for name in ("cursor", "page_size")}
+        rows = visible_reminders(self.actor, Scope.REMINDER_READ, deleted=filters.pop("deleted"))
+        if not self.actor.can(Scope.REMINDER_READ):
+            filters.setdefault("user_id", self.actor.user_id)
+        ranges = {name.partition("__")[0] for name in filters}
+        order = "due_at" if "due_at" in ranges else "-finished_at" if "finished_at" in ranges else "-id"
+        return paginate(matching(rows, filters), page, self.render, order)
+
+    @action(detail=False, methods=["post"])
+    @Operation(Scope.REMINDER_READ, own=True, body=PreviewInput, response=PreviewOutput, writes=False)
+    def preview(self, request: HttpRequest) -> dict[str, Any]:
+        """Expand a schedule without storing it. Occurrences count from `trigger_time`, which may be past."""
+        count = self.body.pop("count")
+        schedule = preview_schedule(self.body, self.actor.user_id)
+        return {
+            "occurrences": schedule.occurrences(count),
+            "timezone": schedule.zone.key,
+            "recurrence_text": schedule.describe(),
+            "warnings": schedule.warnings(),
+        }
+
+    @action(detail=True, methods=["post"])
+    @CONTROL
+    def restore(self, request: HttpRequest, id: UUID) -> Reminder:
+        """Bring back a deleted reminder."""
+        return services.restore_reminder(id, actor=self.actor)
+
+    @action(detail=True, methods=["post"])
+    @CONTROL
+    def pause(self, request: HttpRequest, id: UUID) -> Reminder:
+        """Stop firing until it is resumed. Its unsent messages are withdrawn."""
+        return controls.pause_reminder(self.find(id).id, actor=self.actor)
+
+    @action(detail=True, methods=["post"])
+    @CONTROL
+    def resume(self, request: HttpRequest, id: UUID) -> Reminder:
+        """Go on after a pause or a cancellation. A rule continues from now; a one-off that is past goes late."""
+        return controls.resume_reminder(self.find(id).id, actor=self.actor)
+
+    @action(detail=True, methods=["post"])
+    @CONTROL
+    def cancel(self, request: HttpRequest, id: UUID) -> Reminder:
+        """End it. Its unsent messages are withdrawn."""
+        return controls.cancel_reminder(self.find(id).id, actor=self.actor)
+
+    @action(detail=True, methods=["post"])
+    @CONTROL
+    def skip(self, request: HttpRequest, id: UUID) -> Reminder:
+        """Leave out the next occurrence."""
+        return controls.skip_next(self.find(id).id, actor=self.actor)
+
+    @action(detail=True, methods=["post"])
+    @CONTROL
+    def acknowledge(self, request: HttpRequest, id: UUID) -> Reminder:
+        """Mark the latest occurrence as done, which ends its repeats."""
+        return controls.acknowledge_reminder(self.find(id).id, actor=self.actor)
+
+    @action(detail=True, methods=["post"])
+    @Operation(Scope.REMINDER_WRITE, own=True, body=SnoozeInput, response=ReminderOutput)
+    def snooze(self, request: HttpRequest, id: UUID) -> Reminder:
+        """Be silent for a while, then remind again. One that has not fired yet has its first firing put off."""
+        if len(self.body) > 1:
+            raise Invalid("Give `minutes` or `until`, not both.", field="until")
+        by = timedelta(minutes=self.body.get("minutes", 0)) or controls.DEFAULT_SNOOZE
+        return controls.snooze_reminder(self.find(id).id, by=by, until=self.body.get("until"), actor=self.actor)
+
+    @action(detail=True, methods=["post"])
+    @Operation(Scope.REMINDER_WRITE, own=True, response=OccurrenceOutput)
+    def trigger(self, request: HttpRequest, id: UUID) -> Occurrence:
+        """Fire once more, now. The schedule stays as it is."""
+        return controls.trigger_reminder(self.find(id).id, actor=self.actor)

@@ -1,0 +1,158 @@
+"""Turning what a caller gives into a reminder's fields, and checking that they may have it so."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+
+from accounts.categories import CategoryCheck
+from accounts.channels import CHANNELS
+from accounts.models import User
+from accounts.scopes import Scope
+from core import bulk
+from core.actors import Actor
+from core.errors import Forbidden, Invalid
+from notifications.templating.library import Library
+from reminders import messages
+from reminders.leads import clean_leads
+from reminders.models import Occurrence, Reminder
+from reminders.planning import checked_timetable, given_start, start_values
+from reminders.recurrence import RuleError, Schedule
+from reminders.recurrence.rule import parse
+
+BOOKKEEPING = frozenset({"external_id", "version", "metadata"})  # These change neither when it goes nor to whom.
+_ANYONE = {"id": "", "name": "", "email": "", "timezone": "UTC"}
+
+
+def clean_rule(text: str) -> str:
+    try:
+        return parse(text).text if text.strip() else ""
+    except RuleError as error:
+        raise Invalid(str(error), field="recurrence") from None
+
+
+CLEANERS: dict[str, Callable[[Any], Any]] = {
+    "recurrence": clean_rule,
+    "lead_times": clean_leads,
+    "exclude": lambda moments: tuple(sorted({moment.isoformat() for moment in moments})),
+    "channels": lambda channels: tuple(channel for channel in CHANNELS if channel in channels),
+    "recipients": lambda ids: tuple(sorted(set(map(str, ids)))),
+}
+
+
+def preview_schedule(values: dict[str, Any], user_id: UUID | None) -> Schedule:
+    """The schedule that these values would give, in this user's zone unless they name one."""
+    zone_name = values["timezone"] or User.objects.filter(id=user_id).values_list("timezone", flat=True).first()
+    start = start_values(values["trigger_time"], zone_name or settings.DEFAULT_TIMEZONE)
+    exclude = CLEANERS["exclude"](values["exclude"] or ())
+    return checked_timetable(bulk.build(Reminder, recurrence=values["recurrence"], exclude=exclude, **start)).schedule
+
+
+class Editor:
+    """Applies one actor's values to reminders. It reads the users and templates of a whole batch at once."""
+
+    def __init__(self, actor: Actor, items: Sequence[dict[str, Any]], owners: Iterable[UUID] = ()) -> None:
+        self.actor = actor
+        self._for_anyone = actor.can(Scope.REMINDER_WRITE)
+        self._id_space = actor.id_space(Scope.REMINDER_WRITE)
+        named = {actor.user_id, *owners}
+        for values in items:
+            named.update((values.get("user_id"), values.get("escalate_to_id"), *values.get("recipients", ())))
+        users = User.objects.filter(id__any=named - {None}, deleted_at=None)
+        self._zones: dict[UUID, str] = dict(users.values_list("id", "timezone")) if named - {None} else {}
+        self._category = CategoryCheck()
+        self._library = Library(values.get("template_name", "") for values in items)
+
+    def build(self, values: dict[str, Any], now: datetime) -> Reminder:
+        user_id = values.get("user_id") or self.actor.user_id
+        if user_id is None:
+            raise Invalid("Say whose reminder this is. An API key is not a user.", field="user_id")
+        personal = user_id == self.actor.user_id
+        if not personal and not self._for_anyone:
+            self.actor.require(Scope.REMINDER_WRITE, field="user_id")
+        self._require_user(user_id, "user_id")
+        fields = self._clean(values, user_id)
+        fields |= start_values(values["trigger_time"], values.get("timezone") or self._zone_of(user_id))
+        fields.update(user_id=user_id, personal=personal, id_space=self._id_space, created_at=now, updated_at=now)
+        reminder = bulk.build(Reminder, **fields)
+        if reminder.reaches_others or reminder.template_name:
+            self._check(reminder, fields)
+        return reminder
+
+    def change(self, reminder: Reminder, values: dict[str, Any]) -> list[str]:
+        """Apply the values, and return the names of the fields that are now different."""
+        if values.get("user_id") not in (None, reminder.user_id):
+            raise Invalid("A reminder cannot pass to another user. Delete it and make a new one.", field="user_id")
+        fields = self._clean(values, reminder.user_id) | self._start(reminder, values)
+        fields.pop("user_id", None)
+        reached_others = reminder.reaches_others
+        changed = reminder.assign(fields)
+        if not changed:
+            return changed
+        if reached_others:
+            self.actor.require(Scope.NOTIFICATION_SEND, field="recipients")
+        for name in ("external_id", "version"):
+            if name in changed and reminder.id_space != self._id_space and not self._for_anyone:
+                raise Forbidden(f"Only whoever made this reminder can change its {name}.", field=name)
+        if reminder.template_name and reminder.template_name not in self._library.names:
+            self._library = Library([reminder.template_name])
+        self._check(reminder, changed)
+        if not BOOKKEEPING.issuperset(changed):
+            reminder.personal = reminder.user_id == self.actor.user_id
+        return changed
+
+    def _clean(self, values: dict[str, Any], user_id: UUID) -> dict[str, Any]:
+        fields = values.copy()
+        for name, clean in CLEANERS.items():
+            if name in fields:
+                fields[name] = clean(fields[name]) if fields[name] or name == "recurrence" else ()
+        if fields.get("recipients"):
+            fields["recipients"] = tuple(each for each in fields["recipients"] if each != str(user_id))
+        if "category" in fields:
+            fields["category"] = self._category(fields["category"])
+        return fields
+
+    def _start(self, reminder: Reminder, values: dict[str, Any]) -> dict[str, Any]:
+        moment = values.get("trigger_time") or given_start(reminder)
+        start = start_values(moment, values.get("timezone", reminder.timezone) or self._zone_of(reminder.user_id))
+        if moment.tzinfo and (moment, start["timezone"]) == (reminder.trigger_time, reminder.timezone):
+            del start["local_time"]  # The caller is handing back what they read. A start at a skipped 02:30 stays so.
+        return start
+
+    def _zone_of(self, user_id: UUID) -> str:
+        return self._zones.get(user_id) or settings.DEFAULT_TIMEZONE
+
+    def _require_user(self, user_id: UUID, field: str) -> None:
+        if user_id not in self._zones:
+            raise Invalid(f"There is no user {user_id}.", field=field)
+
+    def _check(self, reminder: Reminder, changed: Iterable[str]) -> None:
+        # Rights come first, so that a refusal says nothing about which users and templates exist.
+        if reminder.reaches_others:
+            field = "recipients" if reminder.recipients else "escalate_to_id"
+            self.actor.require(Scope.NOTIFICATION_SEND, field=field)
+        if reminder.template_name and ("template_name" in changed or "template_variables" in changed):
+            self.actor.require(Scope.REMINDER_WRITE, field="template_name")
+        if "recipients" in changed:
+            for recipient in reminder.recipients:
+                self._require_user(UUID(recipient), "recipients")
+        if reminder.escalate_to_id and "escalate_to_id" in changed:
+            self._require_user(reminder.escalate_to_id, "escalate_to_id")
+            if reminder.escalate_to_id == reminder.user_id:
+                raise Invalid("The second person must be someone else.", field="escalate_to_id")
+        if reminder.escalate_to_id and not reminder.repeat_minutes:
+            raise Invalid("Say how long to wait for an acknowledgement.", field="repeat_minutes")
+        if reminder.template_name and self._for_anyone:  # A template's mistakes quote its source.
+            self._try_template(reminder)
+
+    def _try_template(self, reminder: Reminder) -> None:
+        """Fill the template in now, so that a missing variable is a refusal and not a failed message next month."""
+        name, at = reminder.template_name, reminder.trigger_time
+        self._library.require(name, "template_name")
+        trial = bulk.build(Occurrence, event_at=at, due_at=at, fired_at=at)
+        variables = {"user": _ANYONE, **messages.variables(reminder, trial)}
+        channels = reminder.channels or [channel for channel in CHANNELS if self._library.serves(name, channel)]
+        for renderer in {self._library.get(name, channel) for channel in channels}:
+            renderer.render(variables)

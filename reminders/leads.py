@@ -1,0 +1,50 @@
+"""Lead times: how long before an event to fire."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from core.errors import Invalid
+from core.localtime import to_local, to_utc
+
+MOST_LEADS = 10
+LONGEST_LEAD = timedelta(days=366)
+
+_PLAIN = re.compile(r"(\d{1,6}) ?(w|weeks?|d|days?|h|hours?|m|mins?|minutes?)", re.ASCII)
+_ISO = re.compile(r"p(?:(\d{1,6})([wd])|t(\d{1,6})([hm]))", re.ASCII)
+_UNITS = {"w": timedelta(weeks=1), "d": timedelta(days=1), "h": timedelta(hours=1), "m": timedelta(minutes=1)}
+
+
+class Lead(NamedTuple):
+    span: timedelta
+    in_days: bool  # Days keep the local time of day. Hours and minutes are elapsed time.
+
+    def __str__(self) -> str:
+        if self.in_days:
+            return f"{self.span.days}d"
+        minutes = self.span // _UNITS["m"]
+        return f"{minutes}m" if minutes % 60 or not minutes else f"{minutes // 60}h"
+
+    def before(self, event: datetime, zone: ZoneInfo) -> datetime:
+        return to_utc(to_local(event, zone) - self.span, zone) if self.in_days else event - self.span
+
+
+@lru_cache(maxsize=1024)
+def parse_lead(text: str) -> Lead:
+    """Reads `1d`, `1 day` and `P1D`, and the same forms of weeks, hours and minutes."""
+    match = _PLAIN.fullmatch(text.lower()) or _ISO.fullmatch(text.lower())
+    if match is None:
+        raise Invalid("A lead time is a whole number and one unit, as in 1w, 2d, 3h or 90m.", field="lead_times")
+    number, unit = filter(None, match.groups())
+    span = int(number) * _UNITS[unit[0]]
+    if span > LONGEST_LEAD:
+        raise Invalid(f"A lead time is at most {LONGEST_LEAD.days} days.", field="lead_times")
+    return Lead(span, in_days=unit[0] in "wd" and bool(span))
+
+
+def clean_leads(texts: Iterable[str]) -> tuple[str, ...]:
+    """Each once, in its shortest form, the longest first."""
+    return tuple(map(str, sorted(set(map(parse_lead, texts)), reverse=True)))

@@ -1,0 +1,126 @@
+from datetime import timedelta
+
+from django.db import models
+from django.db.models import Q
+
+from accounts.categories import REMINDERS
+from accounts.models import User
+from core.fields import EncryptedJSONField, EncryptedTextField, new_id
+from core.models import Record, Scheduled
+from notifications.states import PRIORITY_NAMES, Priority
+from reminders.fields import WordsField
+from reminders.recurrence import MAX_RULE_LENGTH
+
+LONGEST_TITLE = 500
+LONGEST_DESCRIPTION = 10_000
+DEFAULT_REPEATS = 3
+LATE_AFTER = timedelta(minutes=2)  # Above the tolerance for a time just past, and above what a burst takes to clear.
+
+
+class Status(models.TextChoices):
+    ACTIVE = "active"
+    PAUSED = "paused"
+    COMPLETED = "completed"
+    CANCELLED = "cancelled"
+
+
+class Reminder(Record, Scheduled):
+    """A schedule and what to say. `due_at` is when it next sends anything, and is set only while it is active."""
+
+    # Users are never deleted outright, and a constraint would lock the user's row for every reminder.
+    user = models.ForeignKey(User, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="reminders")
+    title = EncryptedTextField(max_length=LONGEST_TITLE)
+    description = EncryptedTextField(max_length=LONGEST_DESCRIPTION, blank=True)
+    metadata = EncryptedJSONField(default=dict, blank=True)
+    version = models.BigIntegerField(null=True, blank=True)  # The caller's own, so that a late update loses.
+
+    trigger_time = models.DateTimeField()
+    # The wall-clock time as it was given, or empty if an instant was. It may be one that the clocks skip.
+    local_time = models.CharField(max_length=26, blank=True)
+    timezone = models.CharField("time zone", max_length=64, blank=True)
+    recurrence = models.CharField(max_length=MAX_RULE_LENGTH, blank=True)
+    exclude = WordsField(blank=True)
+    lead_times = WordsField(blank=True)
+    max_lateness_seconds = models.IntegerField(null=True, blank=True)
+
+    channels = WordsField(blank=True)
+    recipients = WordsField(blank=True)  # The ids of further users.
+    category = models.CharField(max_length=64, default=REMINDERS)
+    priority = models.SmallIntegerField(choices=Priority, default=Priority.MEDIUM.value)
+    template_name = models.CharField(max_length=100, blank=True)
+    template_variables = EncryptedJSONField(default=dict, blank=True)
+    personal = models.BooleanField(default=False)  # Its user set it, with their own token.
+
+    repeat_minutes = models.IntegerField(null=True, blank=True)  # Set if it repeats until it is acknowledged.
+    repeat_limit = models.IntegerField(default=DEFAULT_REPEATS)
+    escalate_to = models.ForeignKey(
+        User, models.DO_NOTHING, null=True, blank=True, db_constraint=False, db_index=False, related_name="+"
+    )
+
+    status = models.CharField(max_length=9, choices=Status, default=Status.ACTIVE.value)
+    next_at = models.DateTimeField(null=True)  # The schedule's next firing: an occurrence, or a lead time before one.
+    event_at = models.DateTimeField(null=True)  # The occurrence that it last fired for.
+    skipped_until = models.DateTimeField(null=True)  # Occurrences up to this one were skipped on request.
+    snoozed_until = models.DateTimeField(null=True)
+    repeat_at = models.DateTimeField(null=True)
+    repeats = models.IntegerField(default=0)
+    acknowledged_at = models.DateTimeField(null=True)
+    last_fired_at = models.DateTimeField("last fired", null=True)
+    finished_at = models.DateTimeField(null=True)  # When it was completed, cancelled or deleted.
+
+    class Meta(Record.Meta):
+        indexes = [
+            *Scheduled.Meta.indexes,
+            models.Index(fields=["user", "id"], name="reminder_user"),
+            models.Index(fields=["status", "id"], name="reminder_status"),
+            models.Index(fields=["finished_at"], condition=Q(finished_at__isnull=False), name="reminder_finished"),
+            models.Index(fields=["external_id"], condition=Q(deleted_at__isnull=False), name="reminder_deleted"),
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def priority_name(self) -> str:
+        return PRIORITY_NAMES[self.priority]
+
+    @property
+    def reaches_others(self) -> bool:
+        return bool(self.recipients or self.escalate_to_id)
+
+
+class Occurrence(models.Model):
+    """One firing of a reminder. Its messages have its id as their `event_id`."""
+
+    class Kind(models.TextChoices):
+        SCHEDULED = "scheduled"
+        MANUAL = "manual"
+        SNOOZE = "snooze"
+        REPEAT = "repeat"
+        ESCALATION = "escalation"
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    reminder = models.ForeignKey(
+        Reminder, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="occurrences"
+    )
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.SCHEDULED.value)
+    event_at = models.DateTimeField()  # The time that it is about. With a lead time, that is still to come.
+    lead_time = models.CharField(max_length=8, blank=True)
+    due_at = models.DateTimeField()
+    fired_at = models.DateTimeField()
+    send_by = models.DateTimeField(null=True)
+    missed = models.IntegerField(default=0)  # Earlier firings that were merged into this one.
+
+    class Meta:
+        indexes = [models.Index(fields=["reminder", "id"], name="occurrence_reminder")]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} {self.due_at:%Y-%m-%d %H:%M} UTC"
+
+    @property
+    def late(self) -> bool:
+        return self.missed > 0 or self.fired_at - self.due_at > LATE_AFTER
+
+    @property
+    def too_late(self) -> bool:
+        return self.send_by is not None and self.fired_at > self.send_by

@@ -1,0 +1,34 @@
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.db.models.functions import Lower
+
+from accounts.scopes import Scope
+from core import records
+from core.actors import Actor
+from reminders.models import Reminder
+
+NARROWER_THAN_STATUS = ("user_id", "external_id", "due_at", "finished_at")
+
+
+def visible_reminders(actor: Actor, scope: str, *, deleted: bool = False) -> QuerySet[Reminder]:
+    reminders = Reminder.objects.filter(deleted_at__isnull=not deleted)
+    return reminders if actor.can(scope) else reminders.filter(user_id=actor.user_id)  # type: ignore[misc]
+
+
+def lock_reminder(reminder_id: UUID, actor: Actor, *, deleted: bool = False) -> Reminder:
+    """Fetch a reminder that this actor may change, and hold its row until the transaction ends."""
+    reminders = visible_reminders(actor, Scope.REMINDER_WRITE, deleted=deleted)
+    return records.fetch(reminders.select_for_update(no_key=True), id=reminder_id)
+
+
+def matching(reminders: QuerySet[Reminder], filters: dict[str, Any]) -> QuerySet[Reminder]:
+    """Apply ORM look-ups so that the narrowest one picks the index.
+
+    SQLite keeps no statistics, and would as soon walk every active reminder as one user's few.
+    """
+    if "status" in filters and any(name.startswith(NARROWER_THAN_STATUS) for name in filters):
+        reminders = reminders.alias(unindexed_status=Lower("status"))
+        filters = {"unindexed_status" if name == "status" else name: value for name, value in filters.items()}
+    return reminders.filter(**filters)

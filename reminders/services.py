@@ -1,0 +1,124 @@
+"""Creating, changing, deleting and restoring reminders.
+
+Values are keyed by field. `trigger_time` is an instant, or a naive time in the reminder's zone; `exclude` holds dates
+and times, `recipients` user ids, and `lead_times` text such as "2h".
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.scopes import Scope
+from core import audit, bulk, records
+from core.actors import Actor
+from core.duties import wake_for
+from core.errors import Conflict, Problem
+from notifications.events import emit
+from reminders import events, messages, planning
+from reminders.editing import Editor
+from reminders.firing import DUTY
+from reminders.models import Reminder
+from reminders.selectors import lock_reminder
+
+
+def create_reminder(values: dict[str, Any], *, actor: Actor) -> Reminder:
+    return records.only(create_reminders([values], actor=actor))
+
+
+@transaction.atomic(savepoint=False)
+def create_reminders(items: Sequence[dict[str, Any] | Problem], *, actor: Actor) -> list[Reminder | Problem]:
+    now = timezone.now()
+    editor = Editor(actor, records.accepted(items))
+    deleted_versions = _deleted_versions(records.accepted(items), actor)
+
+    def build(values: dict[str, Any]) -> Reminder:
+        reminder = editor.build(values, now)
+        if reminder.version is not None and reminder.version <= deleted_versions.get(reminder.external_id, -1):
+            raise _stale(f"It was deleted at version {deleted_versions[reminder.external_id]}.")
+        planning.plan_afresh(reminder, now)
+        planning.settle(reminder, now)
+        return reminder
+
+    results = records.refuse_taken_ids(records.attempt_each(items, build))
+    if reminders := records.accepted(results):
+        bulk.insert(reminders)
+        audit.record_many(actor, "created", reminders)
+        emit(events.changed("created", reminder) for reminder in reminders)
+        wake_for(DUTY, (reminder.due_at for reminder in reminders))
+    return results
+
+
+def _deleted_versions(items: Sequence[dict[str, Any]], actor: Actor) -> dict[str | None, int]:
+    """The last version of each deleted reminder that these name, so that a late update cannot bring one back."""
+    names = [values["external_id"] for values in items if values.get("external_id") and "version" in values]
+    if not names:
+        return {}
+    deleted = Reminder.objects.filter(
+        external_id__any=names, id_space=actor.id_space(Scope.REMINDER_WRITE), deleted_at__isnull=False
+    )
+    versions = deleted.order_by("version").values_list("external_id", "version")
+    return {name: version for name, version in versions if version is not None}
+
+
+def _stale(why: str) -> Conflict:
+    return Conflict(f"This update is out of date. {why}", field="version", code="stale_version")
+
+
+@transaction.atomic
+def update_reminder(reminder_id: UUID, values: dict[str, Any], *, actor: Actor) -> Reminder:
+    reminder = lock_reminder(reminder_id, actor)
+    now = timezone.now()
+    if values.get("version") is not None and values["version"] < (reminder.version or 0):
+        raise _stale(f"The reminder is at version {reminder.version}.")
+    changed = Editor(actor, [values], [reminder.user_id]).change(reminder, values)
+    if not changed:
+        return reminder
+    if "external_id" in changed:
+        records.only(records.refuse_taken_ids([reminder]))
+    if not planning.SCHEDULE_FIELDS.isdisjoint(changed) and planning.replan(reminder, changed, now):
+        messages.withdraw(reminder, "The reminder was moved.")
+    if not reminder.repeat_minutes:
+        reminder.repeat_at = None
+    return commit(reminder, "updated", actor, now, fields=changed)
+
+
+@transaction.atomic
+def delete_reminder(reminder_id: UUID, *, actor: Actor) -> None:
+    reminder = lock_reminder(reminder_id, actor)
+    now = reminder.deleted_at = timezone.now()
+    reminder.finished_at = None  # However long ago it was completed, there is the full time to restore it.
+    planning.stop_following_up(reminder)
+    messages.withdraw(reminder, "The reminder was deleted.")
+    commit(reminder, "deleted", actor, now)
+
+
+@transaction.atomic
+def restore_reminder(reminder_id: UUID, *, actor: Actor) -> Reminder:
+    reminder = lock_reminder(reminder_id, actor, deleted=True)
+    require_reach(reminder, actor)
+    records.only(records.refuse_taken_ids([reminder]))
+    now, reminder.deleted_at = timezone.now(), None
+    planning.carry_on(reminder, now)
+    return commit(reminder, "restored", actor, now)
+
+
+def require_reach(reminder: Reminder, actor: Actor) -> None:
+    """Guards whatever makes a reminder send, where it goes to more people than its user."""
+    if reminder.reaches_others:
+        actor.require(Scope.NOTIFICATION_SEND, field="recipients")
+
+
+def commit(reminder: Reminder, what: str, actor: Actor, now: datetime, **details: Any) -> Reminder:
+    """Save a change to a locked reminder, with its audit entry and its event."""
+    planning.settle(reminder, now)
+    reminder.error, reminder.error_at = "", None
+    reminder.revise()
+    reminder.save()
+    audit.record(actor, what, reminder, **details)
+    emit([events.changed(what, reminder)])
+    wake_for(DUTY, [reminder.due_at])
+    return reminder

@@ -1,0 +1,49 @@
+from notifications.templating.built_in import declare
+
+_VARIABLES = (
+    "Variables: title, description, metadata, time, appointment, late, missed, "
+    "and kind (scheduled, manual, snooze, repeat or escalation)"
+)
+SAMPLE = {
+    "title": "Dentist",
+    "description": "Bring the insurance card.",
+    "metadata": {},
+    "time": "Tuesday 5 January 2027, 09:30 (Europe/Berlin)",
+    "appointment": True,
+    "late": False,
+    "missed": 0,
+    "kind": "scheduled",
+}
+
+REMINDER = declare(
+    "reminder",
+    f"A reminder that names no template of its own. {_VARIABLES}.",
+    subject="{{ title }}",
+    content="""\
+{{ description or title }}
+
+{% if appointment %}
+When: {{ time }}
+{% elif late %}
+This reminder is late. It was due on {{ time }}.
+{% endif %}
+{% if missed %}
+{{ missed }} earlier {{ 'reminder was' if missed == 1 else 'reminders were' }} missed.
+{% endif %}
+{% if kind == 'repeat' %}
+This has not been marked as done yet.
+{% endif %}""",
+    sample=SAMPLE,
+)
+
+ESCALATION = declare(
+    "reminder_escalation",
+    f"Tells the second person that a reminder was not acknowledged. {_VARIABLES}, and person.",
+    subject="Not acknowledged: {{ title }}",
+    content="""\
+{{ person or 'Someone' }} has not marked this reminder as done: {{ title }}
+It was for {{ time }}.
+
+{{ description }}""",
+    sample=SAMPLE | {"kind": "escalation", "person": "Ada Okafor"},
+)
