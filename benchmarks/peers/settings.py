@@ -1,0 +1,27 @@
+"""The Django project in which the peers run, at the best settings found for each."""
+
+import os
+from urllib.parse import urlsplit
+
+_database = urlsplit(os.environ["DATABASE_URL"])
+
+SECRET_KEY = "a key for benchmarks, which run on loopback only"
+ALLOWED_HOSTS = ["127.0.0.1"]
+USE_TZ = True
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+DATABASES = {
+    "default": {
+        "ENGINE": "django.db.backends.postgresql",
+        "HOST": _database.hostname,
+        "PORT": _database.port,
+        "USER": _database.username,
+        "NAME": _database.path[1:],
+        "CONN_MAX_AGE": None,
+    }
+}
+INSTALLED_APPS = ["django.contrib.auth", "django.contrib.contenttypes", "post_office"]
+TEMPLATES = [{"BACKEND": "django.template.backends.django.DjangoTemplates"}]
+
+EMAIL_HOST = "127.0.0.1"
+EMAIL_PORT = int(os.environ.get("SMTP_PORT", "0"))
+POST_OFFICE = {"BATCH_SIZE": 4000, "THREADS_PER_PROCESS": 2, "LOG_LEVEL": 0}

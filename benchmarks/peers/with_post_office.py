@@ -1,0 +1,27 @@
+"""django-post-office: 2 processes, 2 threads each, batches of 4,000, no log rows."""
+
+import tempfile
+
+import mail
+from django.core.management import call_command
+from django.db import connection
+from post_office.mail import send_many, send_queued_mail_until_done
+
+call_command("migrate", verbosity=0)
+send_many(
+    [
+        {
+            "recipients": [letter["to"]],
+            "sender": mail.SENDER,
+            "subject": letter["subject"],
+            "message": letter["text"],
+            "html_message": letter["html"],
+            "headers": letter["headers"],
+        }
+        for letter in mail.letters()
+    ]
+)
+connection.cursor().execute("ANALYZE")
+mail.sleep_until(mail.announce_due_time())
+with tempfile.TemporaryDirectory() as folder:
+    send_queued_mail_until_done(f"{folder}/lock", processes=2)
