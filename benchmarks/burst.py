@@ -51,7 +51,7 @@ def letter(number):
         "to": f"user{number}@example.com",
         "subject": subject,
         "text": f"{text}\n\nUnsubscribe: {link}",
-        "html": f'{top}\n<h1>{subject}</h1>\n<p>{text}</p>\n<p><a href="{link}">Unsubscribe</a></p></div></body></html>',
+        "html": f'{top}\n<h1>{subject}</h1>\n<p>{text}</p>\n<p><a href="{link}">Unsubscribe</a></p></div>',
         "headers": {"List-Unsubscribe": f"<{link}>", "List-Unsubscribe-Post": "List-Unsubscribe=One-Click"},
     }
 

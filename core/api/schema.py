@@ -57,7 +57,7 @@ class OperationSchema(AutoSchema):
         return self.view.operation  # type: ignore[attr-defined,no-any-return]
 
     def get_operation_id(self) -> str:
-        return f"{self.get_tags()[0].replace('-', '_')}_{self.view.action}"  # type: ignore[attr-defined]
+        return f"{self.view.basename}_{self.view.action}"  # type: ignore[attr-defined]
 
     def get_summary(self) -> str:
         return super().get_description().partition(". ")[0].partition("\n")[0].rstrip(".")

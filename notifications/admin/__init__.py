@@ -1,0 +1,3 @@
+from notifications.admin import notifications, templates
+
+__all__ = ["notifications", "templates"]

@@ -1,0 +1,109 @@
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest
+from rest_framework import serializers
+
+from accounts.channels import CHANNELS
+from accounts.scopes import Scope
+from core import records
+from core.api.inputs import Choice, Input, JsonObject, Text
+from core.api.outputs import Output
+from core.api.pagination import PageQuery, paginate
+from core.api.views import ApiViewSet, Operation, action
+from notifications.api.inputs import VARIABLES_BYTES
+from notifications.models.templates import LONGEST_HTML, LONGEST_SUBJECT, LONGEST_TEXT, MessageTemplate
+from notifications.templating import editing
+
+CHANNEL_OR_ANY = {"any": "", **{channel: channel for channel in CHANNELS}}
+
+
+class TemplateInput(Input):
+    name = Text(100)
+    channel = Choice(CHANNEL_OR_ANY, default="", help_text="`any` serves each channel with no version of its own.")
+    description = Text(500, allow_blank=True, default="")
+    subject = Text(LONGEST_SUBJECT, allow_blank=True, default="")
+    content = Text(LONGEST_TEXT, allow_blank=True, default="")
+    html = Text(LONGEST_HTML, allow_blank=True, default="", help_text="Optional, for email. Variables are escaped.")
+
+
+class ChannelQuery(Input):
+    channel = Choice(CHANNEL_OR_ANY, required=False)
+
+
+class TemplateQuery(ChannelQuery, PageQuery):
+    name = Text(100, required=False)
+
+
+class TemplateOutput(Output):
+    id = serializers.UUIDField()
+    name = serializers.CharField()
+    channel = serializers.SerializerMethodField()
+    description = serializers.CharField()
+    subject = serializers.CharField()
+    content = serializers.CharField()
+    html = serializers.CharField()
+    created_at = serializers.DateTimeField()
+    updated_at = serializers.DateTimeField()
+
+    def get_channel(self, template: MessageTemplate) -> str:
+        return template.channel or "any"
+
+
+class TemplatePreviewInput(Input):
+    template_variables = JsonObject(VARIABLES_BYTES)
+
+
+class TemplatePreviewOutput(Output):
+    subject = serializers.CharField()
+    content = serializers.CharField()
+    html = serializers.CharField()
+
+
+class TemplateViewSet(ApiViewSet):
+    @Operation(Scope.NOTIFICATION_READ, query=TemplateQuery, response=TemplateOutput, paged=True)
+    def list(self, request: HttpRequest) -> dict[str, Any]:
+        """List templates, newest first."""
+        return paginate(editing.live_templates(), self.query, self.render)
+
+    @Operation(Scope.NOTIFICATION_ADMIN, body=TemplateInput, response=TemplateOutput, status=201)
+    def create(self, request: HttpRequest) -> MessageTemplate:
+        """Create a template."""
+        return editing.create_template(self.body, actor=self.actor)
+
+    @Operation(Scope.NOTIFICATION_READ, response=TemplateOutput)
+    def retrieve(self, request: HttpRequest, id: UUID) -> MessageTemplate:
+        """Get a template."""
+        return records.fetch(editing.live_templates(), id=id)
+
+    @action(detail=False, url_path="name/<str:name>")
+    @Operation(Scope.NOTIFICATION_READ, query=ChannelQuery, response=TemplateOutput)
+    def retrieve_by_name(self, request: HttpRequest, name: str) -> MessageTemplate:
+        """Get a template by name. With `channel`, it is the one that would be used there."""
+        named = editing.live_templates().filter(name=name if editing.NAME.fullmatch(name) else "")
+        if channel := self.query.get("channel"):
+            named = named.filter(channel__in=[channel, ""])
+        best = named.order_by("-channel" if channel else "channel").values("id")[:1]
+        return records.fetch(named, id__in=best)
+
+    @Operation(Scope.NOTIFICATION_ADMIN, body=TemplateInput, response=TemplateOutput)
+    def update(self, request: HttpRequest, id: UUID) -> MessageTemplate:
+        """Replace a template. Messages that already wait keep their wording."""
+        return editing.update_template(id, self.body, actor=self.actor)
+
+    @Operation(Scope.NOTIFICATION_ADMIN, body=TemplateInput, response=TemplateOutput)
+    def partial_update(self, request: HttpRequest, id: UUID) -> MessageTemplate:
+        """Change the fields that are sent."""
+        return editing.update_template(id, self.body, actor=self.actor)
+
+    @Operation(Scope.NOTIFICATION_ADMIN)
+    def destroy(self, request: HttpRequest, id: UUID) -> None:
+        """Delete a template. Its name can then be used again."""
+        editing.delete_template(id, actor=self.actor)
+
+    @action(detail=True, methods=["post"])
+    @Operation(Scope.NOTIFICATION_READ, body=TemplatePreviewInput, response=TemplatePreviewOutput, writes=False)
+    def preview(self, request: HttpRequest, id: UUID) -> dict[str, Any]:
+        """Fill in a template, and send nothing."""
+        shown = editing.preview(self.retrieve(request, id), self.body["template_variables"])
+        return {"subject": shown["subject"], "content": shown["text"], "html": shown["html"]}

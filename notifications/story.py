@@ -1,0 +1,55 @@
+"""What happened to a message, in plain sentences."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+
+from notifications.models import Notification
+from notifications.states import Reason, Status
+
+VERBS = {
+    Status.PENDING: "Held",
+    Status.SKIPPED: "Skipped",
+    Status.CANCELLED: "Cancelled",
+    Status.FAILED: "Failed",
+    Status.DIGESTED: "Put into a digest",
+    Status.DELIVERED: "The provider confirmed delivery",
+    Status.SENT: "Counted as sent",
+    "withdrawn": "Withdrawn",
+}
+
+
+def when(moment: datetime) -> str:
+    return f"{timezone.localtime(moment):%d %b %Y, %H:%M:%S %Z}".removeprefix("0")
+
+
+def story(row: Notification) -> list[tuple[datetime, str]]:
+    return sorted(_steps(row), key=lambda step: step[0])
+
+
+def _steps(row: Notification) -> Iterator[tuple[datetime, str]]:
+    source = {"": "a direct send", "digest": "the digest sweep", "webhook": f"the event {row.category}"}
+    origin = source.get(row.source_type, f"a {row.source_type}")
+    yield row.created_at, f"Created by {origin}, due {when(row.scheduled_at)}."
+    for entry in row.log:
+        yield datetime.fromisoformat(entry["at"]), _sentence(entry)
+    if row.sent_at:
+        yield row.sent_at, f"Accepted by {row.provider}." if row.provider else "Put into their inbox."
+    if row.read_at:
+        yield row.read_at, "Read."
+    if row.status == Status.PROCESSING:
+        yield row.updated_at, "Handed to a worker for sending."
+
+
+def _sentence(entry: dict[str, Any]) -> str:
+    what = entry["what"]
+    if what == "attempt":
+        return f"An attempt through {entry.get('provider')} failed: {entry.get('reply', 'no reply')}"
+    if what == "replayed":
+        return f"Replayed by {entry.get('by')}."
+    until = f" until {when(datetime.fromisoformat(entry['until']))}" if "until" in entry else ""
+    because = f" because {Reason(entry['reason']).label}" if "reason" in entry else ""
+    first = f"{VERBS.get(what, what.capitalize())}{until}{because}."
+    return " ".join(filter(None, [first, entry.get("why"), entry.get("reply")]))

@@ -1,0 +1,96 @@
+"""Creating, changing, deleting and previewing templates."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from accounts.scopes import Scope
+from core import audit, records
+from core.actors import Actor
+from core.errors import Conflict, Invalid
+from notifications.models import MessageTemplate
+from notifications.templating.built_in import BUILT_IN
+from notifications.templating.rendering import BadTemplate, renderer
+
+NAME = re.compile(r"[\w.-]+")
+SAMPLE_USER = {"id": str(UUID(int=0)), "name": "Sample User", "email": "user@example.com", "timezone": "UTC"}
+
+
+def live_templates() -> QuerySet[MessageTemplate]:
+    return MessageTemplate.objects.filter(deleted_at=None)
+
+
+@transaction.atomic
+def create_template(values: dict[str, Any], *, actor: Actor) -> MessageTemplate:
+    actor.require(Scope.NOTIFICATION_ADMIN)
+    template = MessageTemplate(**values)
+    _check(template)
+    template.save(force_insert=True)
+    audit.record(actor, "created", template)
+    return template
+
+
+@transaction.atomic
+def update_template(template_id: UUID, values: dict[str, Any], *, actor: Actor) -> MessageTemplate:
+    """Messages that are already waiting keep the wording that they were given."""
+    template = _lock(template_id, actor)
+    changed = [name for name, value in values.items() if getattr(template, name) != value]
+    if {"name", "channel"}.intersection(changed):
+        _refuse_built_in(template, "renamed or given to one channel")
+    for name in changed:
+        setattr(template, name, values[name])
+    if changed:
+        _check(template)
+        template.updated_at = timezone.now()
+        template.save()
+        audit.record(actor, "updated", template, fields=changed)
+    return template
+
+
+@transaction.atomic
+def delete_template(template_id: UUID, *, actor: Actor) -> None:
+    template = _lock(template_id, actor)
+    _refuse_built_in(template, "deleted")
+    template.deleted_at = timezone.now()
+    template.save(update_fields=["deleted_at"])
+    audit.record(actor, "deleted", template)
+
+
+def preview(template: MessageTemplate, variables: Mapping[str, Any]) -> dict[str, str]:
+    """The "subject", "text" and "html" that these variables give. A built-in template has samples for the rest."""
+    samples = BUILT_IN[template.name].sample if template.name in BUILT_IN else {}
+    rendered = renderer(template.subject, template.content, template.html).render(
+        {"user": SAMPLE_USER, **samples, **variables}
+    )
+    return {"subject": "", "text": "", "html": "", **rendered}
+
+
+def _lock(template_id: UUID, actor: Actor) -> MessageTemplate:
+    actor.require(Scope.NOTIFICATION_ADMIN)
+    return records.fetch(live_templates().select_for_update(), id=template_id)
+
+
+def _refuse_built_in(template: MessageTemplate, what: str) -> None:
+    if template.name in BUILT_IN and not template.channel:
+        raise Conflict(f"Duebell's own messages need this template, so it can be edited but not {what}.")
+
+
+def _check(template: MessageTemplate) -> None:
+    if not NAME.fullmatch(template.name):
+        raise Invalid("A name has only letters, digits, dots, hyphens and underscores.", field="name")
+    if not template.subject and not template.content:
+        raise Invalid("Give a subject or some content.", field="content")
+    if live_templates().filter(name=template.name, channel=template.channel).exclude(id=template.id).exists():
+        raise Conflict("There is already a template with this name for this channel.", field="name")
+    renderer(template.subject, template.content, template.html)
+    if template.name in BUILT_IN:
+        try:
+            preview(template, {})  # A slip here would fail every message of its kind.
+        except BadTemplate as problem:
+            known = ", ".join(["user", *BUILT_IN[template.name].sample])
+            raise BadTemplate(f"{problem.message} Its variables are: {known}.", field="content") from None
