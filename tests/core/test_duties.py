@@ -1,0 +1,86 @@
+from datetime import timedelta
+from queue import SimpleQueue
+
+import pytest
+from django.db import OperationalError, transaction
+from django.utils import timezone
+from django_celery_beat.models import PeriodicTask
+
+from config.celery import app
+from core.duties import DUTIES, Duty, stopping, wake
+from core.duties.beat import install_entries
+from core.duties.celery_tasks import MOST_WAITING
+from core.duties.runner import runner
+from core.models import Heartbeat
+from core.redis import with_redis
+
+
+@pytest.fixture
+def start(transactional_db, monkeypatch):
+    def start(*duties):
+        for duty in duties:
+            monkeypatch.setitem(DUTIES, duty.name, duty)
+        runner.start([duty.name for duty in duties], ticks_itself=lambda: True)
+
+    yield start
+    runner.stop()
+    stopping.clear()
+
+
+class Sweeps(SimpleQueue):
+    """A sweep that finds nothing, and notes when it ran."""
+
+    def __call__(self):
+        self.put(timezone.now())
+        return 0
+
+    def next(self):
+        return self.get(timeout=20)
+
+
+def test_a_duty_waits_for_its_row_and_is_never_early(start):
+    sweeps, due = Sweeps(), timezone.now() + timedelta(seconds=0.3)
+    start(Duty("timed", "", sweeps, next_due=lambda horizon: due))
+    assert sweeps.next() >= due
+    assert Heartbeat.objects.filter(name="timed").exists()
+
+
+def test_a_write_wakes_a_duty_after_its_commit(start):
+    sweeps = Sweeps()
+    start(Duty("woken", "", sweeps, every=None))
+    sweeps.next()
+    with transaction.atomic():
+        wake("woken")
+        before_commit = timezone.now()
+    assert sweeps.next() > before_commit
+
+
+def test_duties_that_fail_or_stall_are_no_harm_to_the_others(start):
+    def failing_once(error):
+        sweeps, errors = Sweeps(), [error]
+
+        def sweep():
+            if errors:
+                raise errors.pop()
+            return sweeps()
+
+        return sweeps, Duty(type(error).__name__, "", sweep, every=None)
+
+    recorders, duties = zip(*map(failing_once, [OperationalError(), ValueError()]), strict=True)
+    start(Duty("stalled", "", stopping.wait, every=None), *duties)
+    assert all(sweeps.next() for sweeps in recorders)
+
+
+def test_beat_entries_are_installed_once_and_stay_switched_off(db):
+    PeriodicTask.objects.filter(name="core.prune").update(enabled=False)
+    install_entries()
+    entries = PeriodicTask.objects.values_list("task", "interval__every")
+    assert sorted(entries) == sorted((duty.name, duty.every) for duty in DUTIES.values() if duty.every)
+    assert not PeriodicTask.objects.get(name="core.prune").enabled
+
+
+@pytest.mark.redis
+def test_ticks_do_not_pile_up_while_workers_are_away():
+    for _ in range(3 * MOST_WAITING):
+        app.tasks["core.prune"].apply_async()
+    assert with_redis(lambda client: client.llen("core.prune")) == MOST_WAITING
