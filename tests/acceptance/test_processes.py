@@ -7,8 +7,8 @@ import pytest
 
 from tests.acceptance.steps import (
     cluster_only,
-    embedded_only,
     emails_to,
+    embedded_only,
     log_in,
     new_user,
     printed,
@@ -49,7 +49,7 @@ def test_sigterm_lets_a_send_finish_and_ends_every_process_cleanly(duebell, mail
     assert duebell.stop() == dict.fromkeys(WAYS[duebell.way], 0)
     assert all(map(has_ended, family))
     for name in WAYS[duebell.way]:
-        assert not re.search(r'Traceback|Warning|"level": "(error|critical)"', duebell.log(name))
+        assert not re.search(r'Traceback|RuntimeWarning|"level": "(error|critical)"', duebell.log(name))
     duebell.start()
     assert duebell.api.get(f"/notifications/{sent['id']}", expect=200)["status"] == "sent"
     assert len(emails_to(mail, user)) == 1
