@@ -57,3 +57,13 @@ def test_two_beats_and_four_workers_send_a_thousand_reminders_exactly_once(duebe
     send_one_through(duebell, mail)
     crowd = [message.recipient for message in mail.messages if message.recipient.startswith("crowd")]
     assert sorted(crowd) == sorted(addresses)
+
+
+@cluster_only
+def test_reminders_go_out_while_redis_is_away_and_after_it_is_back(duebell, mail):
+    duebell.redis.stop()
+    try:
+        send_one_through(duebell, mail)
+    finally:
+        duebell.redis.start()
+    send_one_through(duebell, mail)

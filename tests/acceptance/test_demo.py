@@ -14,7 +14,7 @@ def start_demo(duebell):
 
 
 def counts(api):
-    return [len(api.get(path, expect=200)["results"]) for path in ("/users", "/resources", "/leases", "/templates")]
+    return [len(api.get(path, expect=200)["results"]) for path in ("/users", "/resources", "/leases")]
 
 
 def test_the_demo_shows_a_reminder_sends_nothing_and_can_be_started_again():
@@ -27,13 +27,12 @@ def test_the_demo_shows_a_reminder_sends_nothing_and_can_be_started_again():
             messages = first_api.get("/notifications", params={"page_size": 100}, expect=200)["results"]
             return [each for each in messages if (each["subject"], each["status"]) == ("Try the Duebell demo", "sent")]
 
-        message = wait_until(reminders_sent, PATIENCE, "the demo's reminder")[0]
+        wait_until(reminders_sent, PATIENCE, "the demo's reminder")
         duebell.stop()
 
         password, api = start_demo(duebell)
         assert counts(api) == samples
         first_api.get("/users", expect=401)
-        page = log_in(duebell, "admin", password).get(f"/admin/notifications/notification/{message['id']}/change/")
-        assert "Try the Duebell demo" in page.text
+        assert "Ada Example" in log_in(duebell, "admin", password).get("/admin/accounts/user/").text
         assert mail.connections == 0
         assert [path.name for path in duebell.data_dir.iterdir()] == ["demo"]

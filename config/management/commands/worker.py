@@ -1,10 +1,11 @@
 import os
 import signal
 import sys
+import threading
 from argparse import ArgumentParser
 from typing import Any
 
-from celery import signals
+from celery import bootsteps, signals
 from django.core.management import CommandError
 
 from config.celery import app
@@ -33,13 +34,27 @@ class Command(ClusterCommand):
         processes.supervise(lambda: work(names), options["processes"] or processes.default_count())
 
 
+class Listening(bootsteps.StartStopStep):
+    """Knows whether ticks can arrive. After an outage Celery may wait half a minute before it connects again."""
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+    connected = threading.Event()
+
+    def start(self, parent: Any) -> None:
+        self.connected.set()
+
+    def stop(self, parent: Any) -> None:
+        self.connected.clear()
+
+
 def work(names: list[str]) -> None:
     signal.signal(signal.SIGTERM, lambda *args: sys.exit())  # Until Celery has put in its own handler.
     signals.worker_shutting_down.connect(lambda **kwargs: stopping.set(), weak=False)
-    signals.worker_ready.connect(lambda **kwargs: print(f"Worker is ready: {', '.join(names)}", flush=True), weak=False)
+    signals.worker_ready.connect(lambda **kwargs: print("Worker is ready", flush=True), weak=False)
+    app.steps["consumer"].add(Listening)
     publisher.start()
-    # Ticks come through Redis. While it is down, the duties keep time themselves.
-    runner.start(names, ticks_itself=lambda: not redis_is_up())
+    # Ticks come through Redis. While they cannot, the duties keep time themselves.
+    runner.start(names, ticks_itself=lambda: not (Listening.connected.is_set() and redis_is_up()))
     try:
         app.Worker(
             pool_cls="solo",
