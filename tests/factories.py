@@ -3,9 +3,10 @@
 from datetime import timedelta
 
 import factory
+from django.db.models import F
 from django.utils import timezone
 
-from accounts.models import User
+from accounts.models import PreferenceSet, User
 from accounts.services import create_user
 from core.actors import Actor
 from notifications.channels.smtp import config_from_url
@@ -14,6 +15,11 @@ from reminders.models import Reminder
 from reminders.services import create_reminder
 
 SETUP = Actor.command("test")
+
+
+def prefer(user, **choices):
+    PreferenceSet.objects.update_or_create(user=user, defaults={"choices": choices})
+    User.objects.filter(id=user.id).update(preferences_version=F("preferences_version") + 1)
 
 
 def add_smtp_provider(server, name="smtp", timeout=30, **options):

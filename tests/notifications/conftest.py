@@ -1,7 +1,4 @@
 import pytest
-from django.db.models import F
-
-from accounts.models import PreferenceSet, User
 
 
 @pytest.fixture
@@ -19,15 +16,6 @@ def send(api, owner):
 @pytest.fixture
 def no_limits(settings):
     settings.HOURLY_LIMITS = {}
-
-
-@pytest.fixture
-def prefer(db):
-    def choose(user, **choices):
-        PreferenceSet.objects.update_or_create(user=user, defaults={"choices": choices})
-        User.objects.filter(id=user.id).update(preferences_version=F("preferences_version") + 1)
-
-    return choose
 
 
 def state(read):

@@ -6,7 +6,7 @@ from notifications.channels.base import Fault, SendError
 from notifications.delivery.claiming import claim
 from notifications.delivery.settling import conclude, settle
 from notifications.models import Notification, Provider
-from tests.factories import UserFactory, add_smtp_provider
+from tests.factories import UserFactory, add_smtp_provider, prefer
 from tests.notifications.conftest import state
 from tests.support.smtp import MailServer
 
@@ -55,7 +55,7 @@ def test_a_dead_address_fails_at_once_and_is_not_tried_again(send, sweep, mailbo
     assert (state(first), state(second)) == (("failed", "dead_address"), ("skipped", "suppressed"))
 
 
-def test_replaying_a_set_checks_preferences_again(api, owner, outsider, send, sweep, mailbox, prefer):
+def test_replaying_a_set_checks_preferences_again(api, owner, outsider, send, sweep, mailbox):
     mailbox.reply("550 5.7.1 Refused", times=2)
     mine, theirs = send(), send(user_id=outsider.id)
     sweep()

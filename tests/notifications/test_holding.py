@@ -8,7 +8,7 @@ from core.fields import new_id
 from notifications import outbox
 from notifications.models import MessageTemplate, Notification
 from notifications.outbox import Draft
-from tests.factories import UserFactory
+from tests.factories import UserFactory, prefer
 from tests.notifications.conftest import state
 
 QUIET = {"start": "22:00", "end": "08:00"}
@@ -21,7 +21,7 @@ def enqueue(user, count=1, **options):
 
 
 @pytest.fixture
-def sleeper(prefer):
+def sleeper(db):
     user = UserFactory(timezone="Europe/Berlin")
     prefer(user, quiet_hours=QUIET)
     return user
@@ -84,7 +84,7 @@ def test_a_new_zone_plans_held_messages_afresh(api, send, sweep, mailbox, clock,
     assert state(read) == ("sent", None)
 
 
-def test_a_digest_holds_each_live_item_once(api, owner, send, sweep, mailbox, clock, prefer):
+def test_a_digest_holds_each_live_item_once(api, owner, send, sweep, mailbox, clock):
     prefer(owner, digests=DAILY)
     reads = [send(subject=f"Item {n}.", content="{{7*7}} <b>") for n in range(20)]
     send(subject="Urgent", priority="high")
@@ -100,7 +100,7 @@ def test_a_digest_holds_each_live_item_once(api, owner, send, sweep, mailbox, cl
     assert state(reads[1]) == ("digested", None)
 
 
-def test_a_weekly_digest_does_not_run_its_items_out(owner, send, sweep, mailbox, clock, prefer):
+def test_a_weekly_digest_does_not_run_its_items_out(owner, send, sweep, mailbox, clock):
     prefer(owner, digests={"general": {"frequency": "weekly", "weekday": "monday"}})
     send()
     clock.set("2027-01-11T08:00Z")
@@ -108,7 +108,7 @@ def test_a_weekly_digest_does_not_run_its_items_out(owner, send, sweep, mailbox,
     assert [mail.subject for mail in mailbox.messages] == ["Hello"]
 
 
-def test_what_is_withdrawn_while_its_digest_waits_for_a_retry_is_left_out(owner, sweep, mailbox, clock, prefer):
+def test_what_is_withdrawn_while_its_digest_waits_for_a_retry_is_left_out(owner, sweep, mailbox, clock):
     prefer(owner, digests=DAILY)
     source = new_id()
     enqueue(owner, source_id=source)
@@ -123,7 +123,7 @@ def test_what_is_withdrawn_while_its_digest_waits_for_a_retry_is_left_out(owner,
     assert list(Notification.objects.values_list("status", flat=True)) == ["cancelled", "cancelled"]
 
 
-def test_a_digest_never_holds_a_notice_past_its_last_useful_moment(owner, send, sweep, mailbox, clock, prefer):
+def test_a_digest_never_holds_a_notice_past_its_last_useful_moment(owner, send, sweep, mailbox, clock):
     prefer(owner, digests=DAILY)
     read = send(send_by=clock.ahead(hours=1))
     sweep()
@@ -160,7 +160,7 @@ def test_ones_own_reminders_skip_the_limits_except_for_sms(sweep, settings, cloc
     assert (sent.filter(channel="email").count(), sent.filter(channel="sms").count()) == (12, 5)
 
 
-def test_a_required_category_ignores_opting_out_and_has_no_unsubscribe_link(owner, send, sweep, mailbox, prefer):
+def test_a_required_category_ignores_opting_out_and_has_no_unsubscribe_link(owner, send, sweep, mailbox):
     Category.objects.create(key="security", name="Security", required=True)
     prefer(owner, channels={"email": False})
     assert state(send()) == ("skipped", "opted_out")
@@ -169,7 +169,7 @@ def test_a_required_category_ignores_opting_out_and_has_no_unsubscribe_link(owne
     assert b"nsubscribe" not in mailbox.messages[0].raw
 
 
-def test_with_no_channel_named_the_usable_ones_are_chosen(owner, outsider, mailbox, prefer):
+def test_with_no_channel_named_the_usable_ones_are_chosen(owner, outsider, mailbox):
     prefer(outsider, channels={"email": False, "in_app": False})
     assert [row.channel for row in enqueue(owner, channels=[])] == ["email", "in_app"]
     assert [row.channel for row in enqueue(outsider, channels=[])] == ["in_app"]  # So that a row says why.

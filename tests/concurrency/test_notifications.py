@@ -1,0 +1,86 @@
+"""Real races, on connections of their own."""
+
+import threading
+from collections import Counter
+from contextlib import closing, suppress
+from functools import partial
+
+import pytest
+from django.db import transaction
+
+from notifications import outbox
+from notifications.delivery.sender import Sender
+from notifications.models import Notification
+from notifications.outbox import Draft
+from tests.factories import UserFactory, prefer
+from tests.support.api import Api
+from tests.support.threads import at_once
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def drain(channel="email"):
+    with closing(Sender(channel)) as sender:
+        while sender.run():
+            pass
+
+
+def post(api, user, **fields):
+    body = {"user_id": user.id, "channel": "email", "content": "Some text.", **fields}
+    return Api(api.secret).post("/notifications", body)
+
+
+def test_four_senders_send_each_message_once(mailbox):
+    users = UserFactory.create_batch(30)
+    outbox.enqueue([Draft(user_id=user.id, channels=["email"], wording={"text": "Hi"}) for user in users * 10])
+    at_once(*[drain] * 4)
+    assert len({mail.message_id for mail in mailbox.messages}) == len(mailbox.messages) == 300
+
+
+def test_exactly_ten_of_many_parallel_sends_pass_the_limit(api, owner):
+    answers = at_once(*[partial(post, api, owner)] * 25)
+    assert Counter(answer.status_code for answer in answers) == {201: 10, 429: 15}
+
+
+def test_one_event_id_posted_in_parallel_gives_one_message(api, owner):
+    answers = at_once(*[partial(post, api, owner, channel="in_app", event_id="e")] * 8)
+    assert Counter(answer.status_code for answer in answers) == {201: 1, 200: 7}
+    assert Notification.objects.count() == 1
+
+
+def test_each_event_is_in_exactly_one_digest_with_two_flushes_at_once(api, owner, mailbox, clock):
+    prefer(owner, digests={"general": {"frequency": "hourly"}})
+    at_once(*[partial(post, api, owner, subject=f"Item {n}.") for n in range(20)])
+    clock.advance(hours=1)
+    at_once(drain, drain, partial(post, api, owner, subject="Item 20."))
+    drain()
+    clock.advance(hours=1)
+    drain()
+    drain()
+    assert all("Item" in mail.text for mail in mailbox.messages)
+    everything = "".join(mail.text for mail in mailbox.messages)
+    assert [everything.count(f"Item {n}.") for n in range(21)] == [1] * 21
+
+
+@pytest.mark.postgresql
+@pytest.mark.parametrize("commits", [True, False])
+def test_nothing_is_sent_until_the_creating_transaction_commits(owner, mailbox, commits):
+    written, looked = threading.Event(), threading.Event()
+
+    def create():
+        with suppress(InterruptedError), transaction.atomic():
+            outbox.enqueue([Draft(user_id=owner.id, channels=["email"], wording={"text": "Hi"})])
+            written.set()
+            looked.wait(10)
+            if not commits:
+                raise InterruptedError
+
+    def look():
+        written.wait(10)
+        drain()
+        looked.set()
+        return len(mailbox.messages)
+
+    assert at_once(create, look)[1] == 0
+    drain()
+    assert len(mailbox.messages) == commits
