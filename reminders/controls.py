@@ -100,7 +100,7 @@ def snooze_reminder(
         raise Invalid(f"A snooze must end after {start:%Y-%m-%d %H:%M} UTC, and within a year of it.", field=field)
     if reminder.lead_times and (event is None or until >= event):
         raise Invalid("A snooze must end before the event.", field=field)
-    reminder.snoozed_until, reminder.repeat_at, reminder.acknowledged_at = until, None, None
+    reminder.snoozed_until = until
     messages.withdraw(reminder, "The reminder was snoozed.", user_id=reminder.user_id)
     return commit(reminder, "snoozed", actor, now, until=until)
 
@@ -133,7 +133,7 @@ def acknowledge_reminder(reminder_id: UUID, *, actor: Actor) -> Reminder:
         reminder = lock_reminder(reminder_id, actor)
     if reminder.event_at is None:
         raise Conflict("It has not fired yet.", code="not_fired")
-    if reminder.acknowledged_at:
+    if reminder.acknowledged_at and not reminder.snoozed_until:
         return reminder
     now = reminder.acknowledged_at = timezone.now()
     planning.stop_following_up(reminder)

@@ -63,7 +63,7 @@ def advance(reminder: Reminder, now: datetime) -> list[Occurrence]:
     elif snoozed_until and reminder.event_at:
         fired.append(_occurrence(reminder, Kind.SNOOZE, Firing(snoozed_until, reminder.event_at), now))
     if reminder.repeat_minutes:
-        fired += _follow_up(reminder, fired, now)
+        fired += _follow_up(reminder, fired, snoozed_until is not None, now)
     if fired:
         reminder.last_fired_at = now
     settle(reminder, now)
@@ -78,26 +78,27 @@ def _take_due(reminder: Reminder, first: datetime, now: datetime) -> list[Firing
     return [Firing(first, first)]
 
 
-def _follow_up(reminder: Reminder, fired: list[Occurrence], now: datetime) -> list[Occurrence]:
+def _follow_up(reminder: Reminder, fired: list[Occurrence], snoozed: bool, now: datetime) -> list[Occurrence]:
     """Begin or continue the repeats that go until the reminder is acknowledged.
 
-    A new occurrence does not start the count again, or a frequent reminder would never reach the second person.
+    Neither a new occurrence nor a snooze starts the count again. Otherwise a frequent reminder would never reach the
+    second person, and a user could write to that person at will by snoozing.
     """
     event, due = reminder.event_at, reminder.repeat_at
-    if event is None or (due and due > now):
+    if event is None or (due and due > now and not snoozed):
         return []
     follow_ups = []
     if due is None:
-        if reminder.acknowledged_at or all(occurrence.too_late for occurrence in fired):
+        if reminder.acknowledged_at or not any(each.kind == _SCHEDULED and not each.too_late for each in fired):
             return []
         reminder.repeats = 0
-    elif reminder.repeats < reminder.repeat_limit:
+    elif not snoozed:
+        if reminder.repeats >= reminder.repeat_limit:
+            reminder.repeat_at = None
+            return [_occurrence(reminder, Kind.ESCALATION, Firing(due, event), now)] if reminder.escalate_to_id else []
         reminder.repeats += 1
         if not fired:
             follow_ups.append(_occurrence(reminder, Kind.REPEAT, Firing(due, event), now))
-    else:
-        reminder.repeat_at = None
-        return [_occurrence(reminder, Kind.ESCALATION, Firing(due, event), now)] if reminder.escalate_to_id else []
     following = now + timedelta(minutes=reminder.repeat_minutes or 0)
     more = reminder.repeats < reminder.repeat_limit or reminder.escalate_to_id
     reminder.repeat_at = following if more and not (reminder.lead_times and following >= event) else None

@@ -15,7 +15,7 @@ from core.localtime import zone
 from notifications import outbox, outcomes
 from notifications.models import Notification
 from notifications.outbox import Draft
-from notifications.states import Priority, Reason, Status
+from notifications.states import Reason, Status
 from reminders import wording
 from reminders.models import Occurrence, Reminder
 
@@ -25,7 +25,6 @@ DONE_LINK, SNOOZE_LINK = "reminders/done", "reminders/snooze"
 Kind = Occurrence.Kind
 Fired = tuple[Reminder, Occurrence]
 
-_MEDIUM = Priority.MEDIUM.value
 _FOR_EVERYONE = (Kind.SCHEDULED.value, Kind.MANUAL.value)
 
 
@@ -64,10 +63,8 @@ def _drafts(reminder: Reminder, occurrence: Occurrence, names: dict[UUID, str]) 
         done = _link("Done", DONE_LINK, occurrence, reminder.escalate_to_id)
         yield Draft(user_id=reminder.escalate_to_id, actions=[done], **shared)
         return
-    draft = Draft(user_id=reminder.user_id, personal=reminder.personal, **shared)
-    if reminder.personal or occurrence.kind == Kind.SNOOZE:
-        # What people can cause by themselves must not get past their limits or ahead of everyone else's messages.
-        draft.priority = max(draft.priority, _MEDIUM)
+    # The end of a snooze is a time that its user chose. Being personal also keeps it within their SMS limit.
+    draft = Draft(user_id=reminder.user_id, personal=reminder.personal or occurrence.kind == Kind.SNOOZE, **shared)
     if reminder.repeat_minutes and occurrence.kind != Kind.MANUAL:
         draft.actions = [
             _link("Done", DONE_LINK, occurrence, reminder.user_id),

@@ -14,6 +14,7 @@ from reminders.recurrence import MAX_RULE_LENGTH
 LONGEST_TITLE = 500
 LONGEST_DESCRIPTION = 10_000
 DEFAULT_REPEATS = 3
+DELETED = Q(deleted_at__isnull=False)
 LATE_AFTER = timedelta(minutes=2)  # Above the tolerance for a time just past, and above what a burst takes to clear.
 
 
@@ -74,7 +75,8 @@ class Reminder(Record, Scheduled):
             models.Index(fields=["user", "id"], name="reminder_user"),
             models.Index(fields=["status", "id"], name="reminder_status"),
             models.Index(fields=["finished_at"], condition=Q(finished_at__isnull=False), name="reminder_finished"),
-            models.Index(fields=["external_id"], condition=Q(deleted_at__isnull=False), name="reminder_deleted"),
+            models.Index(fields=["id"], condition=DELETED, name="reminder_deleted"),
+            models.Index(fields=["external_id"], condition=DELETED, name="reminder_deleted_external_id"),
         ]
 
     def __str__(self) -> str:

@@ -39,7 +39,7 @@ def linked(purpose: str) -> Callable[[Page], Callable[..., HttpResponse]]:
             try:
                 with transaction.atomic() if request.method == "POST" else nullcontext():
                     reminder, actor = _open(request, unsign(purpose, token))
-                    if reminder.acknowledged_at:
+                    if reminder.acknowledged_at and not reminder.snoozed_until:
                         return _say(request, "Marked as done", reminder.title)
                     return page(request, reminder, actor)
             except NotFound:

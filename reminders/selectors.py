@@ -12,8 +12,9 @@ from reminders.models import Reminder
 NARROWER_THAN_STATUS = ("user_id", "external_id", "due_at", "finished_at")
 
 
-def visible_reminders(actor: Actor, scope: str, *, deleted: bool = False) -> QuerySet[Reminder]:
-    reminders = Reminder.objects.filter(deleted_at__isnull=not deleted)
+def visible_reminders(actor: Actor, scope: str, *, deleted: bool | None = False) -> QuerySet[Reminder]:
+    """Those that are not deleted, those that are, or with None both."""
+    reminders = Reminder.objects.all() if deleted is None else Reminder.objects.filter(deleted_at__isnull=not deleted)
     return reminders if actor.can(scope) else reminders.filter(user_id=actor.user_id)  # type: ignore[misc]
 
 

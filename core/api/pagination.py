@@ -1,8 +1,9 @@
 """Keyset pagination. A cursor holds the last row's sort value and id, so a page costs the same at any depth."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
@@ -39,6 +40,15 @@ def paginate(
     page = list(rows.order_by(*dict.fromkeys([order, by_id]))[: size + 1])
     next_cursor = _encode(page[size - 1], column) if len(page) > size else None
     return {"results": [render(row) for row in page[:size]], "next_cursor": next_cursor}
+
+
+def paginate_together(tables: Sequence[QuerySet[Any]], query: dict[str, Any]) -> dict[str, Any]:
+    """One page of the rows of several tables, newest first and not yet rendered."""
+    pages = [paginate(rows, query, lambda row: row) for rows in tables]
+    merged = sorted((row for page in pages for row in page["results"]), key=attrgetter("id"), reverse=True)
+    results = merged[: query["page_size"]]
+    more = len(merged) > len(results) or any(page["next_cursor"] for page in pages)
+    return {"results": results, "next_cursor": _encode(results[-1], "id") if more else None}
 
 
 def _encode(row: Any, column: str) -> str:

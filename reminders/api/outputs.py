@@ -5,6 +5,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from core.api.outputs import Output, RecordOutput
+from notifications.api.outputs import DeliveryOutput
 from reminders.models import Occurrence, Reminder, Status
 from reminders.timetable import Timetable
 
@@ -82,3 +83,13 @@ class OccurrenceOutput(Output):
     late = serializers.BooleanField()
     too_late = serializers.BooleanField()
     missed = serializers.IntegerField(help_text="Earlier firings that were merged into this one.")
+
+
+class HistoryEntryOutput(Output):
+    id = serializers.UUIDField()
+    at = serializers.DateTimeField()
+    action = serializers.CharField(help_text="`fired`, or a change such as `created`, `updated` or `paused`.")
+    by = serializers.CharField(allow_null=True, help_text="Who made the change. Needs `audit:read`.")
+    details = serializers.DictField(help_text="For `updated`, the names of the `fields`.")
+    occurrence = OccurrenceOutput(allow_null=True)
+    messages = DeliveryOutput(many=True, help_text="Those to further people need `reminder:read`.")

@@ -7,13 +7,14 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from accounts.scopes import Scope
-from core.api.pagination import paginate
+from core import records
+from core.api.pagination import PageQuery, paginate
 from core.api.records import READS, WRITES, RecordViewSet, record_operations
 from core.api.views import Operation, action
 from core.errors import Invalid, Problem
-from reminders import controls, services
+from reminders import controls, history, services
 from reminders.api.inputs import PreviewInput, ReminderInput, ReminderQuery, SnoozeInput
-from reminders.api.outputs import OccurrenceOutput, PreviewOutput, ReminderOutput
+from reminders.api.outputs import HistoryEntryOutput, OccurrenceOutput, PreviewOutput, ReminderOutput
 from reminders.editing import preview_schedule
 from reminders.models import Occurrence, Reminder
 from reminders.selectors import matching, visible_reminders
@@ -66,6 +67,14 @@ class ReminderViewSet(RecordViewSet[Reminder]):
             "recurrence_text": schedule.describe(),
             "warnings": schedule.warnings(),
         }
+
+    @action(detail=True)
+    @Operation(Scope.REMINDER_READ, own=True, query=PageQuery, response=HistoryEntryOutput, paged=True)
+    def history(self, request: HttpRequest, id: UUID) -> dict[str, Any]:
+        """List its changes and firings, newest first, with each message's outcome. It may have been deleted."""
+        reminder = records.fetch(visible_reminders(self.actor, Scope.REMINDER_READ, deleted=None), id=id)
+        page = history.page(reminder, self.query, self.actor)
+        return page | {"results": [*map(self.render, page["results"])]}
 
     @action(detail=True, methods=["post"])
     @CONTROL

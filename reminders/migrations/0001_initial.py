@@ -160,7 +160,15 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="reminder",
             index=models.Index(
-                condition=models.Q(("deleted_at__isnull", False)), fields=["external_id"], name="reminder_deleted"
+                condition=models.Q(("deleted_at__isnull", False)), fields=["id"], name="reminder_deleted"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="reminder",
+            index=models.Index(
+                condition=models.Q(("deleted_at__isnull", False)),
+                fields=["external_id"],
+                name="reminder_deleted_external_id",
             ),
         ),
         migrations.AddConstraint(

@@ -1,0 +1,86 @@
+"""Bringing stored instants in line with the time zone data, after it has been updated."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.scopes import Scope
+from core import audit, bulk
+from core.actors import Actor
+from core.batches import BATCH_SIZE
+from core.duties import wake_for
+from reminders.firing import DUTY
+from reminders.models import Reminder, Status
+from reminders.planning import given_start, settle, start_values
+from reminders.timetable import CLOCK_CHANGE, TICK, Timetable
+
+FIELDS = ["trigger_time", "next_at", "event_at", "skipped_until", "due_at", "status", "finished_at"]
+
+
+class Batch(NamedTuple):
+    checked: int
+    moved: int
+    broken: dict[UUID, str]  # Why each could not be expanded.
+
+
+def recompute_reminders(*, actor: Actor, dry_run: bool = False) -> Iterator[Batch]:
+    """Go through every reminder that can still fire. Each batch is its own transaction."""
+    actor.require(Scope.REMINDER_WRITE)
+    for status in (Status.ACTIVE, Status.PAUSED, Status.CANCELLED):
+        last = UUID(int=0)
+        while True:
+            rows = Reminder.objects.filter(status=status, id__gt=last).order_by("id")
+            with transaction.atomic():
+                reminders = list((rows if dry_run else rows.select_for_update(no_key=True))[:BATCH_SIZE])
+                if not reminders:
+                    break
+                batch = _recompute_batch(reminders, actor, dry_run)
+            last = reminders[-1].id
+            yield batch
+
+
+def _recompute_batch(reminders: list[Reminder], actor: Actor, dry_run: bool) -> Batch:
+    now = timezone.now()
+    moved, broken = [], {}
+    for reminder in reminders:
+        try:
+            if _recompute(reminder, now):
+                moved.append(reminder)
+        except Exception as error:
+            broken[reminder.id] = str(error)
+    if not dry_run:
+        bulk.update(moved, FIELDS)
+        audit.record_many(actor, "recomputed", moved)
+        wake_for(DUTY, (reminder.due_at for reminder in moved))
+    return Batch(len(reminders), len(moved), broken)
+
+
+def _recompute(reminder: Reminder, now: datetime) -> bool:
+    old = reminder.next_at
+    if old is None or not (reminder.local_time or reminder.recurrence or reminder.lead_times):
+        return False
+    changed = reminder.assign(start_values(given_start(reminder), reminder.timezone))
+    for name in ("skipped_until", "event_at"):
+        if event := getattr(reminder, name):
+            changed += reminder.assign({name: _same_event(Timetable(reminder), event)})
+    timetable = Timetable(reminder)
+    if not reminder.recurrence and not reminder.lead_times:
+        changed += reminder.assign({"next_at": reminder.trigger_time})
+    elif timetable.firing_after(old - TICK) != old:
+        # It is the same firing, a little earlier or later. If that is now past it goes late, and is not lost.
+        since = max(old - CLOCK_CHANGE - TICK, min(reminder.last_fired_at or now - CLOCK_CHANGE, old - TICK))
+        changed += reminder.assign({"next_at": timetable.firing_after(since)})
+    if changed:
+        settle(reminder, now)
+    return bool(changed)
+
+
+def _same_event(timetable: Timetable, old: datetime) -> datetime:
+    if timetable.has_event(old):
+        return old
+    near = timetable.schedule.after(old - CLOCK_CHANGE - TICK)
+    return near if near and near <= old + CLOCK_CHANGE else old
