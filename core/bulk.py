@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from operator import attrgetter
 from typing import Any, TypeVar
+from uuid import UUID
 
 from django.db import connections, models
 from django.db.models.base import ModelState
@@ -80,7 +81,7 @@ def update(objects: Sequence[models.Model], names: Iterable[str]) -> None:
             if target != key and column.count(column[0]) == len(column):
                 shared[target] = column[0]
             else:
-                arrays[target] = (f"%s::{_type(field, db)}[]", list(column))
+                arrays[target] = (f"%s::{_type(field, db)}[]", _array(column))
         assignments = ", ".join(f"{target} = {'%s' if target in shared else 'v.' + target}" for target in targets)
         cursor.execute(
             f'UPDATE "{meta.db_table}" AS t SET {assignments} '  # noqa: S608
@@ -102,11 +103,18 @@ class AnyOf(models.Lookup[Any]):
         field = self.lhs.output_field
         values = _adapt(field, list(self.rhs), connection)
         if connection.vendor == "postgresql":
-            return f"{column} = ANY(%s::{_type(field, connection)}[])", [*params, values]
+            return f"{column} = ANY(%s::{_type(field, connection)}[])", [*params, _array(values)]
         return f"{column} IN ({', '.join(['%s'] * len(values))})", [*params, *values]
 
 
 models.ForeignObject.register_lookup(AnyOf)
+
+
+def _array(values: Sequence[Any]) -> str | list[Any]:
+    """Ids need no quoting, which is most of what the driver spends on an array."""
+    if all(type(value) is UUID for value in values):
+        return "{" + ",".join([value.hex for value in values]) + "}"
+    return list(values)
 
 
 def _execute(cursor: Any, statement: str, rows: list[tuple[Any, ...]]) -> None:

@@ -1,13 +1,29 @@
-from typing import Any
+from collections.abc import Collection
+from typing import Any, Self
 
 from django.db import models
 from django.db.models import Q
+from django.db.models.base import ModelState
 from django.utils import timezone
 
 from core.fields import EncryptedJSONField, EncryptedTextField, new_id
 
 
-class Record(models.Model):
+class Plentiful(models.Model):
+    """A model whose rows are read by the thousand. Loading one skips `__init__`, which would be most of the cost."""
+
+    class Meta:
+        abstract = True
+
+    @classmethod
+    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
+        obj = cls.__new__(cls)
+        obj.__dict__ = dict(zip(field_names, values, strict=True), _state=ModelState())
+        obj._state.adding, obj._state.db = False, db
+        return obj
+
+
+class Record(Plentiful):
     """Something that callers create, may know by an id of their own, and delete softly."""
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
@@ -41,7 +57,7 @@ class Record(models.Model):
         self.updated_at = timezone.now()
 
 
-class Scheduled(models.Model):
+class Scheduled(Plentiful):
     """A row that a sweep handles once `due_at` has come. See `core.batches`."""
 
     due_at = models.DateTimeField(null=True, editable=False)
