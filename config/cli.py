@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
+from django.db import OperationalError
 
 
 def main() -> None:
@@ -22,3 +23,5 @@ def main() -> None:
         execute_from_command_line(["duebell", *arguments])
     except ImproperlyConfigured as error:
         sys.exit(f"duebell: {error}")
+    except OperationalError as error:
+        sys.exit(f"duebell: The database cannot be used: {error}")

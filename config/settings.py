@@ -1,24 +1,27 @@
 """Every setting comes from the environment and has a safe default. docs/settings.md describes each."""
 
+import logging
 import os
+import ssl
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
-import environ
 from csp.constants import NONE, SELF
 
+from config import environment
+from config.environment import env, parsed, text
 from core.keyfiles import stored_key
+from core.localtime import zone
 
 django_stubs_ext.monkeypatch()  # Lets Django's classes take type arguments at run time.
-env = environ.FileAwareEnv()  # NAME_FILE names a file that holds the value of NAME.
 BASE_DIR = Path(__file__).resolve().parent.parent
 
 # Where things are
 
-DATA_DIR = Path(env.str("DUEBELL_DATA_DIR", "") or "~/.local/share/duebell").expanduser().resolve()
+DATA_DIR = Path(text("DUEBELL_DATA_DIR", "~/.local/share/duebell")).expanduser().resolve()
 DEMO = env.bool("DUEBELL_DEMO", False)
 if DEMO:
     # The demo must never touch real data or send real mail.
@@ -26,14 +29,17 @@ if DEMO:
     for name in ("DATABASE_URL", "REDIS_URL", "EMAIL_URL"):
         os.environ.pop(name, None)
         os.environ.pop(f"{name}_FILE", None)
-HEARTBEAT_FILE = env.str("HEARTBEAT_FILE", "")  # For health checks of processes that serve no HTTP.
+HEARTBEAT_FILE = text("HEARTBEAT_FILE")  # For health checks of processes that serve no HTTP.
 
-SECRET_KEY = env.str("SECRET_KEY", "") or stored_key(DATA_DIR / "secret_key")
-ENCRYPTION_KEYS = (env.str("ENCRYPTION_KEYS", "") or stored_key(DATA_DIR / "encryption_keys")).replace(",", " ").split()
+SECRET_KEY = text("SECRET_KEY") or stored_key(DATA_DIR / "secret_key")
+ENCRYPTION_KEYS = (text("ENCRYPTION_KEYS") or stored_key(DATA_DIR / "encryption_keys")).replace(",", " ").split()
 
+_database_url = environment.url(
+    "DATABASE_URL", ("postgres", "postgresql", "psql", "pgsql", "sqlite"), "postgres://user:password@host:5432/duebell"
+)
 DATABASES: dict[str, dict[str, Any]] = {
-    "default": env.db_url_config(env.str("DATABASE_URL").strip())
-    if env.str("DATABASE_URL", "")
+    "default": env.db_url_config(_database_url)
+    if _database_url
     else {"ENGINE": "django.db.backends.sqlite3", "NAME": str(DATA_DIR / "duebell.sqlite3")}
 }
 DATABASES["default"]["CONN_MAX_AGE"] = None
@@ -54,7 +60,7 @@ else:
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-REDIS_URL = env.str("REDIS_URL", "").strip()
+REDIS_URL = environment.url("REDIS_URL", ("redis", "rediss"), "redis://:password@host:6379/0")
 REDIS_TIMEOUT = 0.5  # Nothing needs Redis to be right, so nothing waits long for it.
 CACHES: dict[str, dict[str, Any]] = {"default": {"BACKEND": "django.core.cache.backends.dummy.DummyCache"}}
 if REDIS_URL:
@@ -66,22 +72,25 @@ if REDIS_URL:
 
 # Sending
 
-EMAIL_URL = env.str("EMAIL_URL", "").strip()
-DEFAULT_FROM_EMAIL = env.str("DEFAULT_FROM_EMAIL", "") or "Duebell <duebell@localhost>"
-HOURLY_LIMITS = {"email": 10, "sms": 5, "push": 20, "in_app": 100} | env.dict("HOURLY_LIMITS", {"value": int}, {})
+EMAIL_URL = text("EMAIL_URL")
+DEFAULT_FROM_EMAIL = text("DEFAULT_FROM_EMAIL", "Duebell <duebell@localhost>")
+HOURLY_LIMITS = {"email": 10, "sms": 5, "push": 20, "in_app": 100} | parsed(
+    "HOURLY_LIMITS", environment.counts, "email=10,sms=5"
+)
 
 # Web
 
 DEBUG = env.bool("DEBUG", False)
-PUBLIC_URL = env.str("PUBLIC_URL", "").rstrip("/") or "http://127.0.0.1:8000"
-PUBLIC_URL_IS_SET = bool(env.str("PUBLIC_URL", ""))
+_public_url = environment.url("PUBLIC_URL", ("http", "https"), "https://duebell.example.com")
+PUBLIC_URL = _public_url.rstrip("/") or "http://127.0.0.1:8000"
+PUBLIC_URL_IS_SET = bool(_public_url)
 # Links are built from PUBLIC_URL and never from the Host header, so until it is set any host name may be used.
 ALLOWED_HOSTS = env.list(
     "ALLOWED_HOSTS",
     default=[urlsplit(PUBLIC_URL).hostname, "localhost", "127.0.0.1", "[::1]"] if PUBLIC_URL_IS_SET else ["*"],
 )
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL_IS_SET else []
-TRUSTED_PROXIES = env.list("TRUSTED_PROXIES", default=[])
+TRUSTED_PROXIES = parsed("TRUSTED_PROXIES", environment.networks, "127.0.0.1,10.0.0.0/8")
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")  # Removed from requests of any other sender.
 SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
 SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
@@ -158,7 +167,7 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # Files are served from the packages, so there is no collectstatic step.
 
 TIME_ZONE = "UTC"
-DEFAULT_TIMEZONE = env.str("DEFAULT_TIMEZONE", "UTC")
+DEFAULT_TIMEZONE = parsed("DEFAULT_TIMEZONE", zone, "Europe/Berlin", "UTC").key
 USE_TZ = True
 USE_I18N = False
 
@@ -201,6 +210,8 @@ SPECTACULAR_SETTINGS = {
 # Celery. Its messages only wake sweeps, so none needs an answer, a retry or a place on disk.
 
 CELERY_BROKER_URL = REDIS_URL or "memory://"
+# Without this, Celery would accept any certificate.
+CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED} if REDIS_URL.startswith("rediss:") else None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_TRANSPORT_OPTIONS = {
@@ -217,12 +228,13 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_BEAT_SCHEDULER = "core.duties.beat:Scheduler"
 CELERY_BEAT_MAX_LOOP_INTERVAL = 1
 
+LOG_LEVEL = parsed("LOG_LEVEL", lambda name: logging.getLevelNamesMapping()[name.upper()], "WARNING", "INFO")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"json": {"()": "core.logs.json_formatter"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "json"}},
-    "root": {"handlers": ["console"], "level": env.str("LOG_LEVEL", "INFO").upper()},
+    "root": {"handlers": ["console"], "level": LOG_LEVEL},
     "loggers": {
         "celery": {"level": "WARNING"},
         "django": {"handlers": [], "level": "WARNING"},

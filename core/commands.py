@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, call_command
-from django.db import OperationalError, connection
+from django.db import connection
 
 from core.actors import Actor
 from core.apps import migrations_are_applied
@@ -26,8 +26,6 @@ class DuebellCommand(BaseCommand):
             return super().execute(*args, **options)
         except Problem as problem:
             raise CommandError(problem.message) from problem
-        except OperationalError as error:
-            raise CommandError(f"The database cannot be used: {error}") from error
 
     def prepare_database(self) -> None:
         if not migrations_are_applied():

@@ -45,11 +45,12 @@ def test_sigterm_lets_a_send_finish_and_ends_every_process_cleanly(duebell, mail
     message = {"user_id": user["id"], "channel": "email", "subject": "Hello", "content": "Hello"}
     sent = duebell.api.post("/notifications", message, expect=201)
     mail.wait_for_stall(PATIENCE)
+    logs_before = {name: duebell.log(name) for name in WAYS[duebell.way]}
     Timer(1.5, mail.release).start()
     assert duebell.stop() == dict.fromkeys(WAYS[duebell.way], 0)
     assert all(map(has_ended, family))
-    for name in WAYS[duebell.way]:
-        assert not re.search(r'Traceback|RuntimeWarning|"level": "(error|critical)"', duebell.log(name))
+    for name, before in logs_before.items():
+        assert not re.search(r'Traceback|Warning|"level": "(error|critical)"', duebell.log(name).removeprefix(before))
     duebell.start()
     assert duebell.api.get(f"/notifications/{sent['id']}", expect=200)["status"] == "sent"
     assert len(emails_to(mail, user)) == 1

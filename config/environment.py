@@ -1,0 +1,47 @@
+"""Reading settings, so that a mistake in one stops the start with its name and the form that it should have."""
+
+from collections.abc import Callable
+from ipaddress import ip_network
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+T = TypeVar("T")
+
+env = environ.FileAwareEnv()  # NAME_FILE names a file that holds the value of NAME.
+
+
+def text(name: str, default: str = "") -> str:
+    """An empty variable counts as one that is not set."""
+    try:
+        return str(env.str(name, "")).strip() or default
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot read {name}_FILE, {error.filename}: {error.strerror}.") from None
+
+
+def parsed(name: str, parse: Callable[[str], T], example: str, default: str = "") -> T:
+    try:
+        return parse(text(name, default))
+    except (ValueError, KeyError):
+        # The value is not quoted, as it may hold a password.
+        raise ImproperlyConfigured(f"{name} is not valid. It should look like: {example}") from None
+
+
+def url(name: str, schemes: tuple[str, ...], example: str) -> str:
+    def check(value: str) -> str:
+        parts = urlsplit(value)
+        if value and (parts.scheme not in schemes or parts.port == 0 or not (parts.hostname or parts.path.strip("/"))):
+            raise ValueError
+        return value
+
+    return parsed(name, check, example)
+
+
+def networks(value: str) -> list[str]:
+    return [str(ip_network(each, strict=False)) for each in value.replace(",", " ").split()]
+
+
+def counts(value: str) -> dict[str, int]:
+    return {name: int(count) for name, count in (pair.split("=") for pair in value.replace(",", " ").split())}

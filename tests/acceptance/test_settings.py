@@ -1,0 +1,43 @@
+import pytest
+
+from tests.support.installation import Installation
+from tests.support.servers import free_port
+
+pytestmark = pytest.mark.acceptance
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("DATABASE_URL", "mysql://me:hunter2@127.0.0.1/duebell"),
+        ("DATABASE_URL", "postgres://me:hunter2#@127.0.0.1/duebell"),
+        ("REDIS_URL", "127.0.0.1"),
+        ("PUBLIC_URL", "duebell.example.com"),
+        ("TRUSTED_PROXIES", "nginx"),
+        ("DEFAULT_TIMEZONE", "Mars/Olympus"),
+        ("HOURLY_LIMITS", "email:5"),
+        ("LOG_LEVEL", "loud"),
+        ("SECRET_KEY_FILE", "missing"),
+    ],
+)
+def test_a_mistake_in_a_setting_stops_the_start_with_one_line_that_names_it(name, value):
+    with Installation(**{name: value}) as duebell:
+        refused = duebell.run("migrate", check=False)
+    [line] = refused.stderr.splitlines()
+    assert (refused.returncode, name in line, "hunter2" in line) == (1, True, False)
+
+
+def test_a_database_that_does_not_answer_is_reported_without_a_traceback():
+    with Installation(DATABASE_URL=f"postgres://duebell@127.0.0.1:{free_port()}/duebell") as duebell:
+        assert duebell.run("migrate", check=False).stderr.startswith("duebell: The database cannot be used")
+
+
+def test_an_https_address_behind_a_proxy_gets_redirects_and_hsts_but_probes_stay_plain():
+    with Installation(PUBLIC_URL="https://duebell.example.com", TRUSTED_PROXIES="127.0.0.1") as duebell:
+        duebell.start()
+        plain = duebell.http.get("/admin/login/", allow_redirects=False)
+        forwarded = {"Host": "duebell.example.com", "X-Forwarded-Proto": "https"}
+        proxied = duebell.http.get("/admin/login/", headers=forwarded, allow_redirects=False)
+    assert plain.headers["Location"] == "https://duebell.example.com/admin/login/"
+    assert (proxied.status_code, "Strict-Transport-Security" in proxied.headers) == (200, True)
+    assert "Secure" in proxied.headers["Set-Cookie"]
