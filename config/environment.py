@@ -39,9 +39,13 @@ def url(name: str, schemes: tuple[str, ...], example: str) -> str:
     return parsed(name, check, example)
 
 
+def words(value: str) -> list[str]:
+    return value.replace(",", " ").split()
+
+
 def networks(value: str) -> list[str]:
-    return [str(ip_network(each, strict=False)) for each in value.replace(",", " ").split()]
+    return [str(ip_network(each, strict=False)) for each in words(value)]
 
 
 def counts(value: str) -> dict[str, int]:
-    return {name: int(count) for name, count in (pair.split("=") for pair in value.replace(",", " ").split())}
+    return {name: int(count) for name, count in (pair.split("=") for pair in words(value))}

@@ -12,7 +12,7 @@ import django_stubs_ext
 from csp.constants import NONE, SELF
 
 from config import environment
-from config.environment import env, parsed, text
+from config.environment import env, parsed, text, words
 from core.keyfiles import stored_key
 from core.localtime import zone
 
@@ -32,7 +32,7 @@ if DEMO:
 HEARTBEAT_FILE = text("HEARTBEAT_FILE")  # For health checks of processes that serve no HTTP.
 
 SECRET_KEY = text("SECRET_KEY") or stored_key(DATA_DIR / "secret_key")
-ENCRYPTION_KEYS = (text("ENCRYPTION_KEYS") or stored_key(DATA_DIR / "encryption_keys")).replace(",", " ").split()
+ENCRYPTION_KEYS = words(text("ENCRYPTION_KEYS") or stored_key(DATA_DIR / "encryption_keys"))
 
 _database_url = environment.url(
     "DATABASE_URL", ("postgres", "postgresql", "psql", "pgsql", "sqlite"), "postgres://user:password@host:5432/duebell"
@@ -74,9 +74,8 @@ if REDIS_URL:
 
 EMAIL_URL = text("EMAIL_URL")
 DEFAULT_FROM_EMAIL = text("DEFAULT_FROM_EMAIL", "Duebell <duebell@localhost>")
-HOURLY_LIMITS = {"email": 10, "sms": 5, "push": 20, "in_app": 100} | parsed(
-    "HOURLY_LIMITS", environment.counts, "email=10,sms=5"
-)
+HOURLY_LIMITS = {"email": 10, "sms": 5, "push": 20, "in_app": 100}
+HOURLY_LIMITS |= parsed("HOURLY_LIMITS", environment.counts, "email=10,sms=5")
 
 # Web
 
@@ -85,9 +84,8 @@ _public_url = environment.url("PUBLIC_URL", ("http", "https"), "https://duebell.
 PUBLIC_URL = _public_url.rstrip("/") or "http://127.0.0.1:8000"
 PUBLIC_URL_IS_SET = bool(_public_url)
 # Links are built from PUBLIC_URL and never from the Host header, so until it is set any host name may be used.
-ALLOWED_HOSTS = env.list(
-    "ALLOWED_HOSTS",
-    default=[urlsplit(PUBLIC_URL).hostname, "localhost", "127.0.0.1", "[::1]"] if PUBLIC_URL_IS_SET else ["*"],
+ALLOWED_HOSTS = words(text("ALLOWED_HOSTS")) or (
+    [urlsplit(PUBLIC_URL).hostname, "localhost", "127.0.0.1", "[::1]"] if PUBLIC_URL_IS_SET else ["*"]
 )
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL_IS_SET else []
 TRUSTED_PROXIES = parsed("TRUSTED_PROXIES", environment.networks, "127.0.0.1,10.0.0.0/8")
@@ -107,7 +105,7 @@ CONTENT_SECURITY_POLICY = {
         "frame-ancestors": [NONE],
     }
 }
-CORS_ALLOWED_ORIGINS = env.list("CORS_ALLOWED_ORIGINS", default=[])
+CORS_ALLOWED_ORIGINS = words(text("CORS_ALLOWED_ORIGINS"))
 CORS_URLS_REGEX = r"^/api/v1/"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
 APPEND_SLASH = True
