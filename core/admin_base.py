@@ -10,6 +10,7 @@ from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
 
 from core.actors import Actor
 from core.errors import Problem
@@ -17,6 +18,7 @@ from core.errors import Problem
 M = TypeVar("M", bound=Model)
 
 COUNT_LIMIT = 10_000
+MOST_SELECTED = 500  # An action runs within one request, and its confirmation posts every id.
 
 
 def actor_of(request: HttpRequest) -> Actor:
@@ -109,6 +111,20 @@ class ScopedAdmin(admin.ModelAdmin[M]):
             noun = self.opts.verbose_name if succeeded == 1 else self.opts.verbose_name_plural
             self.message_user(request, f"{succeeded} {noun} {done}.", messages.SUCCESS)
 
+    def confirm(
+        self, request: HttpRequest, selected: Any, question: str, service: Callable[[M], object], done: str
+    ) -> HttpResponse | None:
+        """The body of an action that asks first. It then applies the service to exactly the rows that were shown."""
+        rows = list(selected[: MOST_SELECTED + 1])
+        if len(rows) > MOST_SELECTED:
+            self.message_user(request, f"Select at most {MOST_SELECTED} at a time.", messages.ERROR)
+        elif "confirmed" in request.POST:
+            self.apply(request, rows, service, done)
+        else:
+            context = {"title": question, "rows": rows, "opts": self.opts, "action": request.POST["action"]}
+            return TemplateResponse(request, "admin/confirm.html", self.admin_site.each_context(request) | context)
+        return None
+
     # Services keep the audit trail. Django's own log would hold a second, unencrypted copy of each object's name.
 
     def log_addition(self, *args: Any, **kwargs: Any) -> Any:
@@ -123,7 +139,8 @@ class ScopedAdmin(admin.ModelAdmin[M]):
 
 def show_problem(form: forms.BaseForm, problem: Problem) -> None:
     for detail in problem.details or [{"field": "", "message": problem.message}]:
-        names = (detail["field"], detail["field"].removesuffix("_id"))
+        field = detail["field"].partition(".")[0]
+        names = (field, field.removesuffix("_id"))
         form.add_error(next((name for name in names if name in form.fields), None), detail["message"])
 
 
