@@ -9,8 +9,6 @@ from core import records
 from core.actors import Actor
 from reminders.models import Reminder
 
-NARROWER_THAN_STATUS = ("user_id", "external_id", "due_at", "finished_at")
-
 
 def visible_reminders(actor: Actor, scope: str, *, deleted: bool | None = False) -> QuerySet[Reminder]:
     """Those that are not deleted, those that are, or with None both."""
@@ -25,11 +23,15 @@ def lock_reminder(reminder_id: UUID, actor: Actor, *, deleted: bool = False) -> 
 
 
 def matching(reminders: QuerySet[Reminder], filters: dict[str, Any]) -> QuerySet[Reminder]:
-    """Apply ORM look-ups so that the narrowest one picks the index.
+    """Apply ORM look-ups, of which any other is narrower than the status."""
+    others = {name: value for name, value in filters.items() if name != "status"}
+    reminders = reminders.filter(**others)
+    return with_status(reminders, filters["status"], narrowed=bool(others)) if "status" in filters else reminders
 
-    SQLite keeps no statistics, and would as soon walk every active reminder as one user's few.
+
+def with_status(reminders: QuerySet[Reminder], status: str, *, narrowed: bool) -> QuerySet[Reminder]:
+    """Where another filter has `narrowed` the rows, keep the planner on that one's index.
+
+    SQLite has no statistics to go by, and would as soon walk every active reminder as one user's few.
     """
-    if "status" in filters and any(name.startswith(NARROWER_THAN_STATUS) for name in filters):
-        reminders = reminders.alias(unindexed_status=Lower("status"))
-        filters = {"unindexed_status" if name == "status" else name: value for name, value in filters.items()}
-    return reminders.filter(**filters)
+    return reminders.alias(state=Lower("status")).filter(state=status) if narrowed else reminders.filter(status=status)

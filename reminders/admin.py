@@ -1,0 +1,212 @@
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.utils import timezone
+from django.utils.text import Truncator
+from django.views.decorators.http import require_POST
+
+from accounts.models import User
+from accounts.scopes import Scope
+from core.admin_base import ScopedAdmin, actor_of
+from core.errors import Problem
+from reminders import controls, history, services
+from reminders.admin_filters import NextFilter, StatusFilter
+from reminders.api.inputs import PreviewInput
+from reminders.editing import preview_schedule
+from reminders.forms import ReminderForm, split_list
+from reminders.leads import clean_leads
+from reminders.messages import local_words
+from reminders.models import Reminder
+from reminders.recurrence import Schedule
+from reminders.timetable import Timetable
+
+PREVIEWED = 5
+HISTORY_SHOWN = 20
+MOST_USERS_MATCHED = 200
+STATE = ["status", "next_firing", "last_fired_at", "acknowledged_at", "error"]
+
+Reminders = QuerySet[Reminder]
+
+
+@admin.register(Reminder)
+class ReminderAdmin(ScopedAdmin[Reminder]):
+    read_scope, write_scope = Scope.REMINDER_READ, Scope.REMINDER_WRITE
+    form = ReminderForm
+    list_display = ["short_title", "user", "status", "next_firing", "schedule", "last_fired_at", "external_id"]
+    list_filter = [StatusFilter, NextFilter]
+    list_select_related: list[str] = []  # A join would tempt the planner off the index that gives the order.
+    sortable_by: list[str] = []
+    search_fields = ["external_id"]
+    search_help_text = "A reminder's id or external id, or its user. Titles are encrypted, and cannot be searched."
+    autocomplete_fields = ["user", "escalate_to"]
+    actions = ["trigger", "snooze", "skip", "acknowledge", "pause", "resume", "cancel", "delete_selected", "restore"]
+    fieldsets = [
+        (None, {"fields": ["user", "title", "description"]}),
+        ("When", {"fields": ["trigger_time", "timezone", "recurrence", "exclude", "lead_times"]}),
+        ("Delivery", {"fields": ["channels", "recipients", "category", "priority", "max_lateness_seconds"]}),
+        ("Until acknowledged", {"fields": ["repeat_minutes", "repeat_limit", "escalate_to"], "classes": ["collapse"]}),
+        (
+            "For programs",
+            {"fields": ["template_name", "template_variables", "external_id", "metadata"], "classes": ["collapse"]},
+        ),
+    ]
+
+    class Media:
+        js = ["reminders/preview.js"]
+
+    # The list
+
+    def get_queryset(self, request: HttpRequest) -> Reminders:
+        return super().get_queryset(request).prefetch_related("user")
+
+    def get_ordering(self, request: HttpRequest) -> list[str]:
+        if request.GET.get("status") == "stuck":
+            return ["error_at", "id"]
+        return ["due_at", "id"] if "next" in request.GET else ["-id"]
+
+    def get_search_results(self, request: HttpRequest, queryset: Reminders, search_term: str) -> Any:
+        term = search_term.strip()
+        if not term:
+            return queryset, False
+        with suppress(ValueError):
+            return queryset.filter(Q(id=UUID(term)) | Q(user=UUID(term))), False
+        users, _ = self.admin_site.get_model_admin(User).get_search_results(request, User.objects.all(), term)
+        user_ids = list(users.values_list("id", flat=True)[:MOST_USERS_MATCHED])
+        # Deleted and other reminders have their external ids in different indexes.
+        named = Reminder.objects.filter(external_id=term, deleted_at__isnull=request.GET.get("status") != "deleted")
+        return queryset.filter(Q(id__in=list(named.values_list("id", flat=True))) | Q(user__in=user_ids)), False
+
+    @admin.display(description="title")
+    def short_title(self, reminder: Reminder) -> str:
+        return Truncator(reminder.title).chars(80)
+
+    @admin.display(description="next firing")
+    def next_firing(self, reminder: Reminder) -> datetime | None:
+        return reminder.due_at
+
+    @admin.display(description="schedule")
+    def schedule(self, reminder: Reminder) -> str:
+        if reminder.error_at:
+            return reminder.recurrence
+        words = Timetable(reminder).schedule.describe()
+        leads = f"; {', '.join(reminder.lead_times)} before" if reminder.lead_times else ""
+        return f"{words} ({reminder.timezone}){leads}"
+
+    # The form
+
+    def has_change_permission(self, request: HttpRequest, obj: Reminder | None = None) -> bool:
+        return super().has_change_permission(request, obj) and not (obj and obj.deleted_at)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Reminder | None = None) -> bool:
+        return self.has_change_permission(request, obj)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Reminder | None = None) -> list[str]:
+        return ["user", "schedule", *STATE] if obj else []
+
+    def get_fieldsets(self, request: HttpRequest, obj: Reminder | None = None) -> Any:
+        if obj is None:
+            return self.fieldsets
+        state = ("State", {"fields": [name for name in STATE if getattr(obj, name, True)]})
+        if self.has_change_permission(request, obj):
+            return [*self.fieldsets, state]
+        shown = ["user", "title", "description", "schedule", "category", "priority", "escalate_to", "external_id"]
+        return [(None, {"fields": shown}), state]
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        if reminder := kwargs.get("obj"):
+            context["entries"] = history.page(reminder, {"page_size": HISTORY_SHOWN}, actor_of(request))["results"]
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def get_urls(self) -> list[Any]:
+        preview = self.admin_site.admin_view(require_POST(self.preview))
+        return [path("preview/", preview, name="reminders_reminder_preview"), *super().get_urls()]
+
+    def preview(self, request: HttpRequest) -> HttpResponse:
+        """The next occurrences of what is on the form, as a piece of the page."""
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        given: dict[str, Any] = {
+            name: request.POST.get(name, "") for name in ("trigger_time", "timezone", "recurrence")
+        }
+        user_id = None
+        with suppress(ValueError):
+            user_id = UUID(request.POST.get("user", ""))
+        try:
+            values = PreviewInput.parse(given | {"exclude": split_list(request.POST.get("exclude", ""))})
+            context = _upcoming(preview_schedule(values, user_id))
+            context["leads"] = clean_leads(split_list(request.POST.get("lead_times", "")))
+        except Problem as problem:
+            context = {"problem": problem.details[0]["message"]}
+        return render(request, "admin/reminders/reminder/preview.html", context)
+
+    def save_model(self, request: HttpRequest, obj: Reminder, form: Any, change: bool) -> None:
+        values = form.service_values(changed_only=change)
+        if change:
+            services.update_reminder(obj.id, values, actor=actor_of(request))
+        else:
+            obj.id = services.create_reminder(values, actor=actor_of(request)).id
+
+    def delete_model(self, request: HttpRequest, obj: Reminder) -> None:
+        services.delete_reminder(obj.id, actor=actor_of(request))
+
+    # Actions. Each can send or withdraw messages, so each asks first.
+
+    def _run(self, request: HttpRequest, selected: Reminders, service: Any, done: str, question: str) -> Any:
+        return self.confirm(request, selected, question, lambda row: service(row.id, actor=actor_of(request)), done)
+
+    @admin.action(description="Send now", permissions=["change"])
+    def trigger(self, request: HttpRequest, selected: Reminders) -> Any:
+        question = "Send these now? Their schedules stay as they are."
+        return self._run(request, selected, controls.trigger_reminder, "triggered", question)
+
+    @admin.action(description="Snooze for 10 minutes", permissions=["change"])
+    def snooze(self, request: HttpRequest, selected: Reminders) -> Any:
+        question = "Snooze these? Any that have already fired are sent again in 10 minutes."
+        return self._run(request, selected, controls.snooze_reminder, "snoozed", question)
+
+    @admin.action(description="Skip the next occurrence", permissions=["change"])
+    def skip(self, request: HttpRequest, selected: Reminders) -> Any:
+        return self._run(request, selected, controls.skip_next, "skipped", "Skip the next occurrence of these?")
+
+    @admin.action(description="Mark as done", permissions=["change"])
+    def acknowledge(self, request: HttpRequest, selected: Reminders) -> Any:
+        question = "Mark these as done? Their repeats stop, and no second person is told."
+        return self._run(request, selected, controls.acknowledge_reminder, "marked as done", question)
+
+    @admin.action(description="Pause", permissions=["change"])
+    def pause(self, request: HttpRequest, selected: Reminders) -> Any:
+        question = "Pause these? Their unsent messages are withdrawn."
+        return self._run(request, selected, controls.pause_reminder, "paused", question)
+
+    @admin.action(description="Resume", permissions=["change"])
+    def resume(self, request: HttpRequest, selected: Reminders) -> Any:
+        question = "Resume these? A one-off whose time has passed is sent at once."
+        return self._run(request, selected, controls.resume_reminder, "resumed", question)
+
+    @admin.action(description="Cancel", permissions=["change"])
+    def cancel(self, request: HttpRequest, selected: Reminders) -> Any:
+        question = "Cancel these? Their unsent messages are withdrawn."
+        return self._run(request, selected, controls.cancel_reminder, "cancelled", question)
+
+    @admin.action(description="Delete", permissions=["delete"])
+    def delete_selected(self, request: HttpRequest, selected: Reminders) -> Any:
+        question = "Delete these? Their unsent messages are withdrawn. They can be restored."
+        return self._run(request, selected, services.delete_reminder, "deleted", question)
+
+    @admin.action(description="Restore", permissions=["change"])
+    def restore(self, request: HttpRequest, selected: Reminders) -> Any:
+        question = "Restore these? A one-off whose time has passed is sent at once."
+        return self._run(request, selected, services.restore_reminder, "restored", question)
+
+
+def _upcoming(schedule: Schedule) -> dict[str, Any]:
+    times = [local_words(at, schedule.zone.key) for at in schedule.occurrences(PREVIEWED, timezone.now())]
+    return {"words": schedule.describe(), "times": times, "warnings": schedule.warnings()}

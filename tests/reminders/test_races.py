@@ -1,0 +1,49 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from notifications.models import Notification
+from reminders import controls, firing, services
+from reminders.models import Occurrence
+from tests.factories import SETUP
+
+pytestmark = [pytest.mark.postgresql, pytest.mark.django_db(transaction=True)]
+
+
+def due_reminders(user, count):
+    values = {"user_id": user.id, "title": "Hi", "channels": ["email"]}
+    values["trigger_time"] = timezone.now() - timedelta(seconds=1)
+    return services.create_reminders([values] * count, actor=SETUP)
+
+
+def at_once(*jobs):
+    def run(job):
+        try:
+            job()
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        list(pool.map(run, jobs))
+
+
+def drain():
+    while firing.fire_due_reminders():
+        pass
+
+
+def test_four_sweeps_at_once_fire_each_reminder_once(owner):
+    reminders = due_reminders(owner, 2000)
+    at_once(drain, drain, drain, drain)
+    assert sorted(Notification.objects.values_list("source_id", flat=True)) == sorted(each.id for each in reminders)
+    assert Occurrence.objects.count() == 2000
+
+
+def test_a_cancel_that_races_the_sweep_leaves_nothing_to_send(owner):
+    reminders = due_reminders(owner, 40)
+    at_once(lambda: [controls.cancel_reminder(each.id, actor=SETUP) for each in reminders], drain)
+    drain()
+    assert not Notification.objects.exclude(status="cancelled").exists()
