@@ -42,8 +42,8 @@ class ReminderAdmin(ScopedAdmin[Reminder]):
     form = ReminderForm
     list_display = ["short_title", "user", "status", "next_firing", "schedule", "last_fired_at", "external_id"]
     list_filter = [StatusFilter, NextFilter]
-    list_select_related: list[str] = []  # A join would tempt the planner off the index that gives the order.
-    sortable_by: list[str] = []
+    list_select_related = ()  # A join would tempt the planner off the index that gives the order.
+    sortable_by = ()
     search_fields = ["external_id"]
     search_help_text = "A reminder's id or external id, or its user. Titles are encrypted, and cannot be searched."
     autocomplete_fields = ["user", "escalate_to"]

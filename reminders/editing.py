@@ -44,7 +44,9 @@ CLEANERS: dict[str, Callable[[Any], Any]] = {
 
 def preview_schedule(values: dict[str, Any], user_id: UUID | None) -> Schedule:
     """The schedule that these values would give, in this user's zone unless they name one."""
-    zone_name = values["timezone"] or User.objects.filter(id=user_id).values_list("timezone", flat=True).first()
+    zone_name = values["timezone"]
+    if user_id and not zone_name:
+        zone_name = User.objects.filter(id=user_id).values_list("timezone", flat=True).first()
     start = start_values(values["trigger_time"], zone_name or settings.DEFAULT_TIMEZONE)
     exclude = CLEANERS["exclude"](values["exclude"] or ())
     return checked_timetable(bulk.build(Reminder, recurrence=values["recurrence"], exclude=exclude, **start)).schedule

@@ -74,8 +74,8 @@ class ReminderForm(forms.ModelForm[Reminder]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         reminder = self.instance
-        self.initial |= {"exclude": ", ".join(reminder.exclude), "lead_times": ", ".join(reminder.lead_times)}
-        self.initial |= {"channels": [*reminder.channels], "recipients": [*reminder.recipients]}
+        self.initial.update(exclude=", ".join(reminder.exclude), lead_times=", ".join(reminder.lead_times))
+        self.initial.update(channels=[*reminder.channels], recipients=[*reminder.recipients])
         if not reminder._state.adding:
             start = given_start(reminder)
             local = to_local(start, zone(reminder.timezone)) if start.tzinfo else start
