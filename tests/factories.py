@@ -9,6 +9,8 @@ from django.utils import timezone
 from accounts.models import PreferenceSet, User
 from accounts.services import create_user
 from core.actors import Actor
+from leases.models import Lease, Resource
+from leases.services import create_lease, create_resource
 from notifications.channels.smtp import config_from_url
 from notifications.models import Provider
 from reminders.models import Reminder
@@ -50,3 +52,34 @@ class ReminderFactory(factory.Factory):
     @classmethod
     def _create(cls, model_class, user, actor=SETUP, **values):
         return create_reminder({"user_id": user.id, **values}, actor=actor)
+
+
+class ResourceFactory(factory.Factory):
+    class Meta:
+        model = Resource
+
+    name = factory.Sequence(lambda n: f"Resource {n}")
+
+    @classmethod
+    def _create(cls, model_class, **values):
+        return create_resource(_by_id(values), actor=SETUP)
+
+
+class LeaseFactory(factory.Factory):
+    """Runs for an hour from now, unless given `ends_at` or `duration_seconds`."""
+
+    class Meta:
+        model = Lease
+
+    resource = factory.SubFactory(ResourceFactory)
+    holder = factory.SubFactory(UserFactory)
+
+    @classmethod
+    def _create(cls, model_class, **values):
+        term = {} if "ends_at" in values else {"duration_seconds": 3600}
+        return create_lease(term | _by_id(values), actor=SETUP)
+
+
+def _by_id(values):
+    related = {name: values.pop(name) for name in ("resource", "holder", "manager", "policy") if name in values}
+    return values | {f"{name}_id": each and each.id for name, each in related.items()}

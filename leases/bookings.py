@@ -1,0 +1,137 @@
+"""Who has an exclusive resource when. Whoever changes that holds the resource's lock."""
+
+from bisect import bisect_right, insort
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from operator import attrgetter
+from typing import NamedTuple
+from uuid import UUID
+
+from accounts.scopes import Scope
+from core import bulk
+from core.actors import Actor
+from core.duties import wake_for
+from core.errors import Conflict
+from leases.duty_names import EXPIRE
+from leases.models import Lease, Resource, Status
+from leases.selectors import overlapping
+from leases.terms import stamp
+
+EARLIEST, LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+
+
+class Booking(NamedTuple):
+    start: datetime
+    end: datetime
+    lease_id: UUID
+    holder_id: UUID | None
+
+    @classmethod
+    def of(cls, lease: Lease) -> "Booking":
+        return cls(lease.starts_at or EARLIEST, lease.ends_at or LATEST, lease.id, lease.holder_id)
+
+
+class Calendar:
+    """The bookings that could be in the way of some leases, read with one query. Give it their new terms."""
+
+    def __init__(self, leases: Iterable[Lease]) -> None:
+        self._by_resource: dict[UUID, list[Booking]] = defaultdict(list)
+        self._placed: dict[UUID, tuple[UUID, Booking]] = {}
+        exclusive = [lease for lease in leases if lease.exclusive]
+        if not exclusive:
+            return
+        wanted = [Booking.of(lease) for lease in exclusive]
+        start, end = min(each.start for each in wanted), max(each.end for each in wanted)
+        rows = Lease.objects.filter(
+            overlapping(None if start == EARLIEST else start, None if end == LATEST else end),
+            resource__any={lease.resource_id for lease in exclusive},
+            exclusive=True,
+        )
+        for resource_id, starts_at, ends_at, *ids in rows.values_list(
+            "resource", "starts_at", "ends_at", "id", "holder"
+        ):
+            self._place(resource_id, Booking(starts_at or EARLIEST, ends_at or LATEST, *ids))  # type: ignore[arg-type]
+
+    def in_the_way(self, lease: Lease) -> Booking | None:
+        """The first booking that overlaps the lease."""
+        if not lease.exclusive:
+            return None
+        wanted, bookings = Booking.of(lease), self._by_resource[lease.resource_id]
+        first = bisect_right(bookings, wanted.start, key=attrgetter("end"))  # They never overlap, so ends rise too.
+        others = (each for each in bookings[first : first + 2] if each.lease_id != lease.id)
+        return next((each for each in others if each.start < wanted.end), None)
+
+    def book(self, lease: Lease, actor: Actor) -> None:
+        """Enter the lease's term in place of any that it had, or refuse."""
+        if other := self.in_the_way(lease):
+            raise taken(lease.resource, other, actor)
+        if placed := self._placed.pop(lease.id, None):
+            self._by_resource[placed[0]].remove(placed[1])
+        if lease.exclusive:
+            self._place(lease.resource_id, Booking.of(lease))
+
+    def _place(self, resource_id: UUID, booking: Booking) -> None:
+        insort(self._by_resource[resource_id], booking, key=attrgetter("start"))
+        self._placed[booking.lease_id] = resource_id, booking
+
+
+def taken(resource: Resource, other: Booking, actor: Actor) -> Conflict:
+    since = "" if other.start == EARLIEST else f" from {stamp(other.start)}"
+    until = "with no end" if other.end == LATEST else f"until {stamp(other.end)}"
+    whose = ""
+    if actor.can(Scope.LEASE_READ) or (other.holder_id and other.holder_id == actor.user_id):
+        whose = f", by the lease {other.lease_id}" + (f" of the user {other.holder_id}" if other.holder_id else "")
+    return Conflict(f"{resource.name} is taken{since} {until}{whose}.", field="resource_id", code="resource_taken")
+
+
+def fit_grace(resource_ids: set[UUID], in_hand: Sequence[Lease], now: datetime) -> None:
+    """End each grace period on these exclusive resources no later than the next lease starts.
+
+    A grace that is over stays over, even if the lease that cut it short has gone.
+    """
+    if not resource_ids:
+        return
+    open_leases = Lease.objects.filter(resource__any=resource_ids, ended_at=None)
+    with_grace = list(
+        open_leases.filter(grace_until__gt=now).only(
+            "resource", "ends_at", "grace_limit", "grace_until", "state", "due_at"
+        )
+    )
+    if not with_grace:
+        return
+    starts = defaultdict(list)
+    for resource_id, start in (
+        open_leases.exclude(starts_at=None).order_by("starts_at").values_list("resource", "starts_at")
+    ):
+        starts[resource_id].append(start)
+    known = {lease.id: lease for lease in in_hand}
+    changed = []
+    for lease in (known.get(row.id, row) for row in with_grace):
+        later = starts[lease.resource_id]
+        following = bisect_right(later, False, key=lambda start: start >= lease.ends_at)
+        until = min([lease.grace_limit, *later[following : following + 1]])
+        if until != lease.grace_until:
+            lease.grace_until = until
+            lease.due_at = until if lease.state == Status.GRACE else lease.due_at
+            changed.append(lease)
+    bulk.update(changed, ["grace_until", "due_at"])
+    wake_for(EXPIRE, (lease.due_at for lease in changed))
+
+
+def free_periods(
+    resource: Resource, start: datetime, end: datetime | None, limit: int
+) -> list[tuple[datetime, datetime | None]]:
+    """The first gaps between a resource's bookings within a period. An end of None is open."""
+    if not resource.in_service:
+        return []
+    periods: list[tuple[datetime, datetime | None]] = []
+    if resource.exclusive:
+        rows = resource.leases.filter(overlapping(start, end), exclusive=True).values_list("starts_at", "ends_at")
+        for begins, ends in sorted((begins or EARLIEST, ends or LATEST) for begins, ends in rows):
+            if begins > start:
+                periods.append((start, begins))
+            start = ends
+    if start < (end or LATEST):
+        periods.append((start, end))
+    return periods[:limit]

@@ -1,0 +1,5 @@
+"""Beat stores these in the database."""
+
+EXPIRE = "leases.expire"
+REPLAN = "leases.replan"
+CHASE = "leases.chase_payments"

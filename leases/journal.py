@@ -1,0 +1,146 @@
+"""The steps of a lease's life, and writing down all that they cause in a few queries for a whole batch."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+
+from core import bulk
+from core.actors import Actor
+from core.duties import wake_for
+from leases import planning
+from leases.bookings import fit_grace
+from leases.duty_names import EXPIRE
+from leases.models import EventType, Lease, LeaseEvent, Resource, Status
+from leases.selectors import Policies
+from notifications import events, outbox
+
+events.declare(*(f"lease.{name}" for name in EventType.values))
+
+STEP_FIELDS = ["state", "fencing_token", "ended_at", "last_notice_at", "due_at", "revision", "updated_at"]
+TERM_FIELDS = [
+    *("starts_at", "ends_at", "whole_days", "timezone", "grace_limit", "grace_until"),
+    *("term_number", "armed_at", "auto_renewals", "renewal_refused"),
+]
+
+
+class Journal:
+    """Make one after taking the locks, so that its `now` is later than whatever their last holder did.
+
+    Leases of one resource must share one `Resource` object, which counts their fencing tokens.
+    """
+
+    def __init__(self, actor: Actor, policies: Policies) -> None:
+        self.actor = actor
+        self.policies = policies
+        self.now = timezone.now()
+        self._history: list[LeaseEvent] = []
+        self._announced: list[tuple[LeaseEvent, Lease]] = []
+        self._granted: dict[UUID, Resource] = {}
+        self._rebooked: set[UUID] = set()
+        self._outdated: dict[str, list[UUID]] = {}
+
+    def note(self, lease: Lease, event_type: str, *, announce: bool = True, **details: Any) -> None:
+        """Add to the lease's history and, with `announce`, tell the webhooks."""
+        event = bulk.build(
+            LeaseEvent,
+            lease_id=lease.id,
+            type=str(event_type),
+            at=self.now,
+            ends_at=lease.ends_at,
+            fencing_token=lease.fencing_token,
+            actor_name=self.actor.name,
+            details=details,
+        )
+        self._history.append(event)
+        if announce:
+            self._announced.append((event, lease))
+
+    def withdraw(self, lease: Lease, why: str) -> None:
+        self._outdated.setdefault(why, []).append(lease.id)
+
+    def rebook(self, lease: Lease) -> None:
+        """Note that the lease is taking or giving up time on its resource, which can move others' grace."""
+        if lease.exclusive:
+            self._rebooked.add(lease.resource_id)
+
+    def arm(self, lease: Lease) -> None:
+        """Begin afresh with notices, grace and renewal, for an end that is new."""
+        lease.term_number += 1
+        lease.armed_at, lease.last_notice_at, lease.renewal_refused, lease.due_at = self.now, None, False, None
+        past = lease.ends_at is not None and lease.ends_at <= self.now
+        lease.grace_limit = lease.grace_until = None if past else planning.grace_limit(lease, self.policies.of(lease))
+        self.rebook(lease)
+        if not lease._state.adding:
+            self.withdraw(lease, "The lease's end changed.")
+
+    def adopt_policy(self, lease: Lease, *, rearm: bool) -> None:
+        """Go by the policy as it is now, for the same end. With `rearm`, its notices that are past are not owed."""
+        if rearm and not (lease.due_at and lease.due_at <= self.now):
+            lease.armed_at = self.now
+        limit = planning.grace_limit(lease, self.policies.of(lease))
+        if limit != lease.grace_limit and not lease.is_over(self.now):
+            lease.grace_limit = lease.grace_until = limit
+            self.rebook(lease)
+
+    def take_effect(self, lease: Lease) -> None:
+        lease.state = Status.ACTIVE.value
+        if lease.exclusive and lease.fencing_token is None:
+            resource = self._granted[lease.resource_id] = lease.resource
+            resource.last_fencing_token += 1
+            lease.fencing_token = resource.last_fencing_token
+
+    def expire(self, lease: Lease) -> None:
+        lease.state, lease.ended_at = Status.EXPIRED.value, lease.expires_at
+
+    def align(self, lease: Lease) -> None:
+        """Put a lease whose term was just set into the state that the clock gives it."""
+        status = lease.status_at(self.now)
+        if status == Status.SCHEDULED:
+            lease.state, lease.fencing_token = Status.SCHEDULED.value, None
+        elif status == Status.ACTIVE:
+            self.take_effect(lease)
+        elif status == Status.EXPIRED:
+            self.expire(lease)
+
+    def insert(self, leases: Sequence[Lease]) -> None:
+        self._plan(leases)
+        bulk.insert(leases)
+        self._finish(leases)
+
+    def update(self, leases: Sequence[Lease], fields: Sequence[str] = (), *, revise: bool = True) -> None:
+        self._plan(leases)
+        if revise:
+            for lease in leases:
+                lease.revision, lease.updated_at = lease.revision + 1, self.now
+        bulk.update(leases, dict.fromkeys([*STEP_FIELDS, *fields]))
+        self._finish(leases)
+
+    def _plan(self, leases: Sequence[Lease]) -> None:
+        for lease in leases:
+            lease.due_at = planning.next_step(lease, self.policies.of(lease))
+
+    def _finish(self, leases: Sequence[Lease]) -> None:
+        bulk.update(list(self._granted.values()), ["last_fencing_token"])
+        fit_grace(self._rebooked, leases, self.now)
+        for why, lease_ids in self._outdated.items():
+            outbox.withdraw(lease_ids, why)
+        bulk.insert(self._history)
+        if self._announced:
+            events.emit(_as_webhook(event, lease) for event, lease in self._announced)
+        wake_for(EXPIRE, (lease.due_at for lease in leases))
+
+
+def _as_webhook(event: LeaseEvent, lease: Lease) -> events.Event:
+    data: dict[str, UUID | datetime | str | int | None] = {
+        "lease_id": lease.id,
+        "external_id": lease.external_id,
+        "resource_id": lease.resource_id,
+        "holder_id": lease.holder_id,
+        "starts_at": lease.starts_at,
+        "ends_at": event.ends_at,
+        "fencing_token": event.fencing_token,
+    }
+    return events.Event(f"lease.{event.type}", data, event.id)

@@ -1,0 +1,148 @@
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.db import models
+from django.db.models import F, Q
+
+from accounts.models import User
+from core import localtime
+from core.fields import EncryptedJSONField, EncryptedTextField, new_id
+from core.models import Record, Scheduled
+from leases import money
+from leases.constraints import NoDoubleBooking
+from leases.models.policies import NoticePolicy
+from leases.models.resources import Resource
+
+
+class Status(models.TextChoices):
+    SCHEDULED = "scheduled"
+    ACTIVE = "active"
+    GRACE = "grace", "In grace"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+
+
+class Lease(Record, Scheduled):
+    """A grant of a resource from `starts_at` up to, but not including, `ends_at`.
+
+    `due_at` is the next thing that the sweep has to do for it: start, warn, renew or end it.
+    """
+
+    resource = models.ForeignKey(Resource, models.PROTECT, db_index=False, related_name="leases")
+    holder = models.ForeignKey(User, models.PROTECT, null=True, blank=True, db_index=False, related_name="leases")
+    manager = models.ForeignKey(
+        User, models.PROTECT, null=True, blank=True, db_index=False, related_name="managed_leases"
+    )
+    policy = models.ForeignKey(
+        NoticePolicy, models.PROTECT, null=True, blank=True, db_index=False, related_name="leases"
+    )
+    type = models.CharField(max_length=64, blank=True)
+    amount_minor = models.BigIntegerField(null=True, editable=False)
+    currency = models.CharField(max_length=3, blank=True, help_text="Such as EUR.")
+    notes = EncryptedTextField(max_length=10_000, blank=True, help_text="The holder does not see these.")
+    metadata = EncryptedJSONField(default=dict, blank=True)
+
+    starts_at = models.DateTimeField("start", null=True, blank=True)  # Null where it is not known.
+    ends_at = models.DateTimeField("end", null=True, blank=True)  # Null where it is open.
+    whole_days = models.BooleanField(default=False, editable=False)
+    timezone = models.CharField(max_length=64, blank=True, help_text="Such as Europe/Berlin.")
+
+    # How far the sweep has taken it. Callers get `status_at`, which goes by the clock.
+    state = models.CharField(max_length=10, choices=Status, default=Status.SCHEDULED.value, editable=False)
+    exclusive = models.BooleanField(default=False, editable=False)  # The resource's, for the constraint to see.
+    fencing_token = models.BigIntegerField(null=True, editable=False)
+    grace_limit = models.DateTimeField(null=True, editable=False)  # The end of the grace that its policy gives.
+    grace_until = models.DateTimeField(null=True, editable=False)  # The same, cut short by the next lease's start.
+    ended_at = models.DateTimeField(null=True, editable=False)  # When it expired, or was cancelled or deleted.
+    cancel_reason = EncryptedTextField(editable=False)
+
+    term_number = models.IntegerField(default=0, editable=False)  # Raised with each new end, which voids old links.
+    armed_at = models.DateTimeField(null=True, editable=False)  # No notice is owed from before this.
+    last_notice_at = models.DateTimeField(null=True, editable=False)  # About the present end.
+    auto_renewals = models.IntegerField(default=0, editable=False)
+    renewal_refused = models.BooleanField(default=False, editable=False)  # For the present end.
+
+    class Meta(Record.Meta, Scheduled.Meta):
+        # Expiring a lease writes to each index that it stays in, so most are partial.
+        indexes = [
+            *Scheduled.Meta.indexes,
+            models.Index(fields=["resource", "ends_at"], name="lease_resource"),
+            models.Index(fields=["holder", "id"], condition=Q(holder__isnull=False), name="lease_holder"),
+            models.Index(fields=["manager"], condition=Q(manager__isnull=False), name="lease_manager"),
+            models.Index(fields=["ends_at"], condition=Q(ended_at__isnull=True), name="lease_ending"),
+        ]
+        constraints = [
+            *Record.Meta.constraints,
+            models.CheckConstraint(condition=Q(ends_at__gt=F("starts_at")), name="lease_ends_after_it_starts"),
+            NoDoubleBooking(name="lease_no_double_booking"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Lease of {self.resource}"
+
+    def status_at(self, now: datetime) -> str:
+        """The twin of `leases.selectors.has_status`."""
+        if self.ended_at:
+            return self.state
+        if self.ends_at and self.ends_at <= now:
+            return Status.GRACE if self.grace_until and now < self.grace_until else Status.EXPIRED
+        return Status.SCHEDULED if self.starts_at and now < self.starts_at else Status.ACTIVE
+
+    def is_over(self, now: datetime) -> bool:
+        expires_at = self.expires_at
+        return self.ended_at is not None or (expires_at is not None and expires_at <= now)
+
+    @property
+    def expires_at(self) -> datetime | None:
+        return self.grace_until or self.ends_at
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return localtime.zone(self.timezone or settings.DEFAULT_TIMEZONE)
+
+    @property
+    def first_day(self) -> date | None:
+        return self.starts_at.astimezone(self.zone).date() if self.whole_days and self.starts_at else None
+
+    @property
+    def last_day(self) -> date | None:
+        if not (self.whole_days and self.ends_at):
+            return None
+        return (self.ends_at - timedelta(seconds=1)).astimezone(self.zone).date()
+
+    @property
+    def amount(self) -> Decimal | None:
+        return None if self.amount_minor is None else money.from_minor(self.amount_minor, self.currency)
+
+
+class EventType(models.TextChoices):
+    CREATED = "created"
+    STARTED = "started"
+    UPDATED = "updated"
+    EXTENDED = "extended"
+    RENEWED = "renewed"
+    RENEWAL_REFUSED = "renewal_refused"
+    EXPIRING = "expiring"
+    GRACE_STARTED = "grace_started"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+    REINSTATED = "reinstated"
+
+
+class LeaseEvent(models.Model):
+    """One entry of a lease's history, with the end and the token that the lease had afterwards."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    # Written only while the lease is locked, so a constraint would add a look-up for each row and no safety.
+    lease = models.ForeignKey(Lease, models.CASCADE, db_constraint=False, related_name="events")
+    type = models.CharField(max_length=16, choices=EventType)
+    at = models.DateTimeField()
+    ends_at = models.DateTimeField(null=True)
+    fencing_token = models.BigIntegerField(null=True)
+    actor_name = models.CharField("by", max_length=200)
+    details = EncryptedJSONField(default=dict)
+
+    def __str__(self) -> str:
+        return self.get_type_display()

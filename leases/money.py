@@ -1,0 +1,41 @@
+"""Amounts are stored as whole numbers of a currency's minor unit, because SQLite's decimals are floats."""
+
+from decimal import Decimal
+from functools import cache
+
+from babel.numbers import get_currency_precision, is_currency
+
+from core.errors import Invalid
+
+LARGEST = 10**14  # With four decimal places, this still fits in 64 bits.
+
+
+@cache
+def clean_currency(code: str) -> str:
+    if code and not is_currency(code.upper()):
+        raise Invalid(f"Unknown currency {code[:10]!r}. Use an ISO 4217 code, such as EUR.", field="currency")
+    return code.upper()
+
+
+@cache
+def places(currency: str) -> int:
+    return get_currency_precision(currency) if currency else 2
+
+
+def to_minor(amount: Decimal | int | None, currency: str) -> int | None:
+    if amount is None:
+        return None
+    exact, digits = Decimal(amount), places(currency)
+    if not exact.is_finite() or not 0 <= exact < LARGEST:
+        raise Invalid(f"An amount must be at least 0 and less than {LARGEST:,}.", field="amount")
+    if round(exact, digits) != exact:
+        raise Invalid(f"An amount in {currency or 'no currency'} has at most {digits} decimal places.", field="amount")
+    return int(exact.scaleb(digits))
+
+
+def from_minor(minor: int, currency: str) -> Decimal:
+    return Decimal(minor).scaleb(-places(currency))
+
+
+def describe(amount: Decimal | None, currency: str) -> str:
+    return "" if amount is None else f"{amount:,f} {currency}".rstrip()

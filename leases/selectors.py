@@ -1,0 +1,134 @@
+"""Reads that are more than a filter."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
+
+from accounts.scopes import Scope
+from core.actors import Actor
+from core.errors import Invalid
+from leases import money
+from leases.models import Lease, NoticePolicy, Payment, Resource, Status
+
+
+class Policies:
+    """The default policy and the named ones, read with one query. Make one for each batch."""
+
+    def __init__(self, ids: Iterable[UUID | None]) -> None:
+        wanted = Q(is_default=True)
+        if named := set(ids) - {None}:
+            wanted |= Q(id__any=named, deleted_at=None)
+        self._by_id: dict[UUID | None, NoticePolicy] = {row.id: row for row in NoticePolicy.objects.filter(wanted)}
+        self.default = next(policy for policy in self._by_id.values() if policy.is_default)
+
+    @classmethod
+    def for_leases(cls, leases: Iterable[Lease]) -> "Policies":
+        return cls(key for lease in leases for key in (lease.policy_id, lease.resource.policy_id))
+
+    def of(self, lease: Lease) -> NoticePolicy:
+        return self._by_id.get(lease.policy_id) or self._by_id.get(lease.resource.policy_id) or self.default
+
+    def require(self, policy_id: UUID | None) -> None:
+        if policy_id and policy_id not in self._by_id:
+            raise Invalid("No such notice policy.", field="policy_id")
+
+    @cached_property
+    def named_users(self) -> dict[UUID, list[UUID]]:
+        named = defaultdict(list)
+        rows = NoticePolicy.also_notify.through.objects.filter(noticepolicy__in=list(self._by_id))
+        for policy_id, user_id in rows.values_list("noticepolicy", "user"):
+            named[policy_id].append(user_id)
+        return named
+
+
+def has_status(status: str, now: datetime) -> Q:
+    """The twin of `Lease.status_at`."""
+    open_ = Q(ended_at=None)
+    in_grace = Q(grace_until__isnull=False, grace_until__gt=now)
+    conditions: dict[str, Q] = {
+        Status.SCHEDULED: open_ & Q(starts_at__gt=now),
+        Status.ACTIVE: open_ & (Q(starts_at=None) | Q(starts_at__lte=now)) & (Q(ends_at=None) | Q(ends_at__gt=now)),
+        Status.GRACE: open_ & Q(ends_at__lte=now) & in_grace,
+        Status.EXPIRED: Q(state=Status.EXPIRED) | (open_ & Q(ends_at__lte=now) & ~in_grace),
+        Status.CANCELLED: Q(state=Status.CANCELLED),
+    }
+    return conditions[status]
+
+
+def ending_between(start: datetime, end: datetime) -> Q:
+    return Q(ended_at=None, ends_at__gt=start, ends_at__lte=end)
+
+
+def overlapping(start: datetime | None, end: datetime | None) -> Q:
+    """Leases that take up any of this period. None stands for no bound."""
+    condition = Q(deleted_at=None) & ~Q(state=Status.CANCELLED)
+    if start:
+        condition &= Q(ends_at=None) | Q(ends_at__gt=start)
+    if end:
+        condition &= Q(starts_at=None) | Q(starts_at__lt=end)
+    return condition
+
+
+def free_between(start: datetime, end: datetime | None) -> Q:
+    """Resources on which a lease for this period would be accepted."""
+    taken = Exists(Lease.objects.filter(overlapping(start, end), resource=OuterRef("pk")))
+    return Q(in_service=True) & (Q(exclusive=False) | ~taken)
+
+
+def following(policy: NoticePolicy) -> Q:
+    """Leases that go by this policy: as their own, as their resource's, or by default."""
+    inherited = (
+        Q(resource__policy=policy) | Q(resource__policy=None) if policy.is_default else Q(resource__policy=policy)
+    )
+    return Q(policy=policy) | (Q(policy=None) & inherited)
+
+
+def visible_leases(actor: Actor, scope: str) -> QuerySet[Lease]:
+    leases = Lease.objects.filter(deleted_at=None)
+    return leases if actor.can(scope) else leases.filter(Q(holder=actor.user_id) | Q(manager=actor.user_id))
+
+
+def visible_resources(actor: Actor, scope: str) -> QuerySet[Resource]:
+    """Without the scope: those that the person has a lease on, or may book."""
+    resources = Resource.objects.filter(deleted_at=None)
+    if actor.can(scope):
+        return resources
+    open_to_all = NoticePolicy.objects.filter(holder_can_book=True)
+    return resources.filter(
+        Q(id__in=visible_leases(actor, Scope.LEASE_READ).values("resource"))
+        | Q(policy__in=open_to_all)
+        | (Q(policy=None) & Exists(open_to_all.filter(is_default=True)))
+    )
+
+
+def visible_payments(actor: Actor, scope: str) -> QuerySet[Payment]:
+    """Those of deleted leases too, since debts outlive the lease."""
+    payments = Payment.objects.filter(deleted_at=None)
+    if actor.can(scope):
+        return payments
+    return payments.filter(Q(lease__holder=actor.user_id) | Q(lease__manager=actor.user_id))
+
+
+def overdue(now: datetime) -> Q:
+    return Q(status__in=Payment.OWED, overdue_at__lte=now)
+
+
+def balances(lease_id: UUID, now: datetime) -> list[dict[str, Any]]:
+    """What is owed, overdue, paid and refunded on a lease, for each currency in its ledger."""
+    parts = {
+        "owed": Q(status__in=Payment.OWED),
+        "overdue": overdue(now),
+        "paid": Q(status=Payment.Status.PAID),
+        "refunded": Q(status=Payment.Status.REFUNDED),
+    }
+    sums = {name: Sum("amount_minor", filter=part, default=0) for name, part in parts.items()}
+    rows = Payment.objects.filter(lease=lease_id, deleted_at=None).values("currency").annotate(**sums)
+    return [
+        {"currency": row["currency"], **{name: money.from_minor(row[name], row["currency"]) for name in parts}}
+        for row in rows.order_by("currency")
+    ]

@@ -1,0 +1,74 @@
+"""Rules that hold however a lease is made or changed."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Model
+
+from accounts.models import User
+from core.errors import Conflict, Invalid
+from leases import money, terms
+from leases.journal import Journal
+from leases.models import Lease, Resource
+
+PEOPLE = ("holder_id", "manager_id")
+PLAIN = (*PEOPLE, "policy_id", "external_id", "type", "notes", "metadata")
+
+
+class Reader:
+    """Turns what callers give into a lease's fields. It looks up everything that a batch names at once."""
+
+    def __init__(self, items: Iterable[dict[str, Any]], resources: Mapping[UUID, Resource], journal: Journal) -> None:
+        named = {values.get(name) for values in items for name in PEOPLE} - {None}
+        self._users = existing_users(named)
+        self._resources = resources
+        self._policies = journal.policies
+
+    def apply(self, lease: Lease, values: dict[str, Any]) -> list[str]:
+        """Set the values, and return the names of the fields that changed."""
+        check_lengths(Lease, values)
+        fields = {name: values[name] for name in PLAIN if name in values}
+        if any(name in values for name in terms.TERM_KEYS):
+            fields |= terms.read_term(lease, values)
+        if "amount" in values or "currency" in values:
+            fields["currency"] = currency = money.clean_currency(values.get("currency", lease.currency))
+            fields["amount_minor"] = money.to_minor(values.get("amount", lease.amount), currency)
+        changed = lease.assign(fields)
+        for name in PEOPLE:
+            if name in changed and fields[name] and fields[name] not in self._users:
+                raise Invalid("No such user.", field=name)
+        if "policy_id" in changed:
+            self._policies.require(lease.policy_id)
+        resource_id = values.get("resource_id", lease.resource_id)
+        if resource_id is None or resource_id != lease.resource_id:
+            resource = self._resources.get(resource_id)
+            if resource is None or resource.deleted_at:
+                raise Invalid("No such resource.", field="resource_id")
+            lease.resource, lease.exclusive = resource, resource.exclusive
+            changed.append("resource_id")
+        return changed
+
+
+def existing_users(ids: set[Any]) -> set[UUID]:
+    return set(User.objects.filter(id__any=ids, deleted_at=None).values_list("id", flat=True)) if ids else set()
+
+
+def check_grant(lease: Lease, journal: Journal) -> None:
+    """Check a term that gives the holder time which they did not have."""
+    if not lease.resource.in_service or lease.resource.deleted_at:
+        raise Conflict(f"{lease.resource.name} is out of service.", field="resource_id", code="out_of_service")
+    terms.check_length(lease, journal.policies.of(lease))
+
+
+def check_lengths(model: type[Model], values: dict[str, Any]) -> None:
+    for name, limit in _limits(model):
+        if (text := values.get(name)) and len(text) > limit:
+            raise Invalid(f"The {name} can have at most {limit:,} characters.", field=name)
+
+
+@cache
+def _limits(model: type[Model]) -> list[tuple[str, int]]:
+    texts = (field for field in model._meta.concrete_fields if field.get_internal_type() != "UUIDField")
+    return [(field.name, field.max_length) for field in texts if field.max_length]

@@ -1,0 +1,90 @@
+"""Granting leases."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+
+from accounts.scopes import Scope
+from core import audit, bulk, records
+from core.actors import Actor
+from core.errors import Forbidden, Invalid, Problem
+from leases.bookings import Calendar
+from leases.journal import Journal
+from leases.models import EventType, Lease, Status
+from leases.selectors import Policies
+from leases.services.checks import Reader, check_grant
+from leases.services.locks import lock_resources
+
+JUST_NOW = timedelta(minutes=1)  # A start no older than this is the caller's "now", and not a record of the past.
+NOT_FOR_HOLDERS = ("manager_id", "policy_id", "amount", "currency", "notes", "metadata")
+
+
+def create_lease(values: dict[str, Any], *, actor: Actor) -> Lease:
+    return records.only(create_leases([values], actor=actor))
+
+
+@transaction.atomic(savepoint=False)
+def create_leases(
+    items: Sequence[dict[str, Any] | Problem], *, actor: Actor, id_space: str | None = None
+) -> list[Lease | Problem]:
+    """Each item needs `resource_id`, and `ends_at` or `duration_seconds`.
+
+    `starts_at` and `ends_at` are aware times, or naive times and dates in the item's `timezone`. A date as the end
+    includes that day. None is an unknown start or an open end; with no `starts_at` at all, the lease starts now.
+    `amount` is a `Decimal`. A lease that is already over is stored as expired, and nobody is told of it.
+    """
+    given = records.accepted(items)
+    resources = lock_resources(values["resource_id"] for values in given if values.get("resource_id"))
+    policy_ids = [*(values.get("policy_id") for values in given), *(each.policy_id for each in resources.values())]
+    journal = Journal(actor, Policies(policy_ids))
+    reader, now = Reader(given, resources, journal), journal.now
+    space = actor.id_space(Scope.LEASE_WRITE) if id_space is None else id_space
+    for_anyone = actor.can(Scope.LEASE_WRITE)
+
+    def build(values: dict[str, Any]) -> Lease:
+        if "ends_at" not in values and "duration_seconds" not in values:
+            raise Invalid("Give ends_at or duration_seconds. For an open end, give ends_at as null.", field="ends_at")
+        lease = bulk.build(Lease, id_space=space, starts_at=now, created_at=now, updated_at=now)
+        reader.apply(lease, values)
+        if not for_anyone:
+            _book_for_self(lease, values, journal)
+        if not lease.is_over(now):
+            check_grant(lease, journal)
+        return lease
+
+    def grant(lease: Lease) -> Lease:
+        calendar.book(lease, actor)
+        journal.arm(lease)
+        journal.align(lease)
+        journal.note(lease, EventType.CREATED, announce=not lease.ended_at)
+        if lease.state == Status.ACTIVE and (lease.exclusive or _starts_just_now(lease, journal)):
+            journal.note(lease, EventType.STARTED)
+        return lease
+
+    results = records.refuse_taken_ids(records.attempt_each(items, build))
+    calendar = Calendar(records.accepted(results))
+    results = records.attempt_each(results, grant)
+    leases = records.accepted(results)
+    journal.insert(leases)
+    audit.record_many(actor, "created", leases)
+    return results
+
+
+def _starts_just_now(lease: Lease, journal: Journal) -> bool:
+    return lease.starts_at is not None and lease.starts_at >= journal.now - JUST_NOW
+
+
+def _book_for_self(lease: Lease, values: dict[str, Any], journal: Journal) -> None:
+    actor = journal.actor
+    for name in NOT_FOR_HOLDERS:
+        if values.get(name) not in (None, "", {}):
+            actor.require(Scope.LEASE_WRITE, field=name)
+    if actor.user_id is None or lease.holder_id not in (None, actor.user_id):
+        actor.require(Scope.LEASE_WRITE, field="holder_id")
+    if not journal.policies.of(lease).holder_can_book:
+        raise Forbidden("This resource's policy does not let you book it yourself.", field="resource_id")
+    if not _starts_just_now(lease, journal) and lease.first_day != journal.now.astimezone(lease.zone).date():
+        raise Invalid("Your own booking cannot start in the past.", field="starts_at")
+    lease.holder_id = actor.user_id

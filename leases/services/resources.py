@@ -1,0 +1,117 @@
+"""Creating, changing and deleting resources."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.scopes import Scope
+from core import audit, bulk, records
+from core.actors import Actor
+from core.errors import Conflict, Invalid, Problem
+from leases.bookings import Booking
+from leases.journal import TERM_FIELDS, Journal
+from leases.models import EventType, Lease, Resource, Status
+from leases.selectors import Policies, overlapping
+from leases.services.checks import check_lengths
+
+
+def create_resource(values: dict[str, Any], *, actor: Actor) -> Resource:
+    return records.only(create_resources([values], actor=actor))
+
+
+@transaction.atomic(savepoint=False)
+def create_resources(
+    items: Sequence[dict[str, Any] | Problem], *, actor: Actor, id_space: str = ""
+) -> list[Resource | Problem]:
+    """Each item needs a `name`, and may set any other field of a resource."""
+    actor.require(Scope.LEASE_WRITE)
+    policy_ids = {values.get("policy_id") for values in records.accepted(items)} - {None}
+    policies, now = Policies(policy_ids) if policy_ids else None, timezone.now()
+
+    def build(values: dict[str, Any]) -> Resource:
+        resource = bulk.build(Resource, id_space=id_space, created_at=now, updated_at=now, **values)
+        _check(resource, values)
+        if policies:
+            policies.require(resource.policy_id)
+        return resource
+
+    results = records.refuse_taken_ids(records.attempt_each(items, build))
+    resources = records.accepted(results)
+    bulk.insert(resources)
+    audit.record_many(actor, "created", resources)
+    return results
+
+
+@transaction.atomic
+def update_resource(resource_id: UUID, values: dict[str, Any], *, actor: Actor) -> Resource:
+    actor.require(Scope.LEASE_WRITE)
+    resource = records.lock(Resource, resource_id)
+    changed = resource.assign(values)
+    if not changed:
+        return resource
+    _check(resource, values)
+    if "external_id" in changed:
+        records.only(records.refuse_taken_ids([resource]))
+    if "policy_id" in changed:
+        Policies([resource.policy_id]).require(resource.policy_id)
+    resource.revise()
+    resource.save()
+    if "exclusive" in changed or "policy_id" in changed:
+        _carry_to_leases(resource, changed, actor)
+    audit.record(actor, "updated", resource, fields=changed)
+    return resource
+
+
+@transaction.atomic
+def delete_resource(resource_id: UUID, *, actor: Actor) -> None:
+    """Hide a resource that has no lease running or ahead. Its ended leases stay."""
+    actor.require(Scope.LEASE_WRITE)
+    resource, now = records.lock(Resource, resource_id), timezone.now()
+    if resource.leases.filter(overlapping(now, None)).exists():
+        message = f"{resource.name} has leases that have not ended. Cancel them, or take it out of service."
+        raise Conflict(message, code="resource_in_use")
+    resource.deleted_at = now
+    resource.revise()
+    resource.save()
+    audit.record(actor, "deleted", resource)
+
+
+def _check(resource: Resource, values: dict[str, Any]) -> None:
+    if not resource.name:
+        raise Invalid("A resource needs a name.", field="name")
+    check_lengths(Resource, values)
+
+
+def _carry_to_leases(resource: Resource, changed: list[str], actor: Actor) -> None:
+    leases = list(resource.leases.filter(ended_at=None).order_by("id").select_for_update(no_key=True))
+    journal = Journal(actor, Policies.for_leases(leases))
+    if "exclusive" in changed:
+        _set_exclusive(resource, leases, journal)
+    if "policy_id" in changed:
+        for lease in leases:
+            journal.adopt_policy(lease, rearm=lease.policy_id is None)
+    journal.update(leases, [*TERM_FIELDS, "exclusive"])
+
+
+def _set_exclusive(resource: Resource, leases: list[Lease], journal: Journal) -> None:
+    """Leases that ran while it was shared may overlap, so only those that run on become exclusive."""
+    running = [lease for lease in leases if lease.ends_at is None or lease.ends_at > journal.now]
+    if resource.exclusive:
+        for first, second in pairwise(sorted(map(Booking.of, running), key=lambda booking: booking.start)):
+            if second.start < first.end:
+                message = f"It cannot be exclusive while the leases {first.lease_id} and {second.lease_id} overlap."
+                raise Conflict(message, field="exclusive", code="leases_overlap")
+    else:
+        resource.leases.filter(exclusive=True).update(exclusive=False)
+    for lease in leases:
+        lease.exclusive = resource.exclusive and (lease.ends_at is None or lease.ends_at > journal.now)
+        if not lease.is_over(journal.now):
+            lease.fencing_token, lease.grace_until = None, lease.grace_limit
+        journal.rebook(lease)
+        if lease.exclusive and lease.state == Status.ACTIVE:
+            journal.take_effect(lease)
+            journal.note(lease, EventType.UPDATED, fields=["fencing_token"])

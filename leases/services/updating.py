@@ -1,0 +1,172 @@
+"""Correcting leases, one or many at a time."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db import transaction
+
+from accounts.scopes import Scope
+from core import audit, records
+from core.actors import Actor
+from core.errors import Conflict, Invalid, NotFound, Problem
+from leases.bookings import Calendar
+from leases.journal import TERM_FIELDS, Journal
+from leases.models import EventType, Lease, Status
+from leases.selectors import Policies
+from leases.services.checks import Reader, check_grant
+from leases.services.locks import lock_leases
+from leases.terms import check_length
+
+BOOKED = {"resource_id", "starts_at", "ends_at"}
+QUIET = {"metadata", "notes"}  # A change of only these is in the audit trail, but is no event.
+PUBLIC_NAMES = {"amount_minor": "amount"}
+
+
+class Updated(NamedTuple):
+    lease: Lease
+    changed: list[str]  # The names of the fields that were different.
+    before: Lease  # Only its own columns are at hand.
+
+
+def update_lease(lease_id: UUID, values: dict[str, Any], *, actor: Actor) -> Lease:
+    return records.only(update_leases([(lease_id, values)], actor=actor)).lease
+
+
+@transaction.atomic(savepoint=False)
+def update_leases(
+    items: Sequence[tuple[UUID, dict[str, Any]] | Problem], *, actor: Actor, reinstate: bool = False
+) -> list[Updated | Problem]:
+    """Each item is a lease's id and the values to set, as `create_leases` takes them.
+
+    With `reinstate`, an expired lease whose new end is in the future is reinstated, and a cancelled one takes its new
+    term and stays cancelled. Without it, both are refused.
+    """
+    actor.require(Scope.LEASE_WRITE)
+    given = records.accepted(items)
+    if not given:
+        return [item for item in items if isinstance(item, Problem)]
+    changes = [values for _, values in given]
+    leases, resources = lock_leases((key for key, _ in given), filter(None, (v.get("resource_id") for v in changes)))
+    policy_ids = [each.policy_id for each in (*leases.values(), *resources.values())]
+    journal = Journal(actor, Policies([*policy_ids, *(values.get("policy_id") for values in changes)]))
+    reader, seen = Reader(changes, resources, journal), set()
+
+    def read(item: tuple[UUID, dict[str, Any]]) -> Updated:
+        lease_id, values = item
+        if lease_id not in leases:
+            raise NotFound("No such lease.")
+        if lease_id in seen:
+            raise Invalid("This lease is in the batch twice.")
+        seen.add(lease_id)
+        lease = leases[lease_id]
+        before = Lease.__new__(Lease)
+        before.__dict__ = lease.__dict__.copy()
+        update = Updated(lease, reader.apply(lease, values), before)
+        if BOOKED.intersection(update.changed):
+            _check_term(update, journal, reinstate)
+        return update
+
+    def carry_out(update: Updated) -> Updated:
+        if problem := refused_ids.get(update.lease.id):
+            raise problem
+        if _is_rebooked(update):
+            calendar.book(update.lease, actor)
+        if set(update.changed) - QUIET:
+            _follow_through(update, journal)
+        return update
+
+    results = records.attempt_each(items, read)
+    renamed = [each.lease for each in records.accepted(results) if "external_id" in each.changed]
+    outcomes = zip(renamed, records.refuse_taken_ids(renamed), strict=True)
+    refused_ids = {lease.id: outcome for lease, outcome in outcomes if isinstance(outcome, Problem)}
+    calendar = Calendar(each.lease for each in records.accepted(results) if _is_rebooked(each))
+    results = records.attempt_each(results, carry_out)
+    _save([each for each in records.accepted(results) if each.changed], journal)
+    return results
+
+
+def _is_rebooked(update: Updated) -> bool:
+    return update.lease.state != Status.CANCELLED and not BOOKED.isdisjoint(update.changed)
+
+
+def _runs_on(lease: Lease, journal: Journal) -> bool:
+    return lease.ends_at is None or lease.ends_at > journal.now
+
+
+def _is_longer(lease: Lease, before: Lease) -> bool:
+    return before.ends_at is not None and (lease.ends_at is None or lease.ends_at > before.ends_at)
+
+
+def _check_term(update: Updated, journal: Journal, reinstate: bool) -> None:
+    lease, changed, before = update
+    status = before.status_at(journal.now)
+    revived = status == Status.EXPIRED and _runs_on(lease, journal)
+    if (revived or status == Status.CANCELLED) and not reinstate:
+        raise Conflict(f"This lease is {status}. Reinstate it to give it a new term.", code=f"lease_{status}")
+    if revived:
+        journal.actor.require(Scope.LEASE_ADMIN, field="ends_at")
+    if status != Status.CANCELLED and _runs_on(lease, journal):
+        if "resource_id" in changed or _is_longer(lease, before):
+            check_grant(lease, journal)
+        else:
+            check_length(lease, journal.policies.of(lease))
+
+
+def _follow_through(update: Updated, journal: Journal) -> None:
+    """Bring state, token, notices and history in line with the lease's new fields."""
+    lease, changed, before = update
+    details = {"fields": [PUBLIC_NAMES.get(name, name) for name in changed]}
+    was_over = before.is_over(journal.now)
+    if was_over and (lease.state == Status.CANCELLED or not _runs_on(lease, journal)):
+        if "ends_at" in changed and lease.state != Status.CANCELLED:
+            journal.arm(lease)
+            lease.ended_at = lease.ended_at and lease.ends_at
+        if lease.ended_at or "ends_at" not in changed:
+            journal.note(lease, EventType.UPDATED, announce=False, **details)
+            return
+    if "resource_id" in changed or "holder_id" in changed or was_over:
+        lease.fencing_token = None if _runs_on(lease, journal) or "resource_id" in changed else lease.fencing_token
+        journal.rebook(before)
+    if "ends_at" in changed:
+        lease.ended_at = None
+        journal.arm(lease)
+    elif {"resource_id", "holder_id", "manager_id", "policy_id"}.intersection(changed):
+        _readdress(lease, changed, journal)
+    if "starts_at" in changed or "resource_id" in changed:
+        journal.rebook(lease)
+    if "ends_at" in changed or _runs_on(lease, journal):
+        journal.align(lease)
+    if was_over and not lease.ended_at:
+        event_type = EventType.REINSTATED
+    else:
+        event_type = EventType.EXTENDED if _is_longer(lease, before) and not lease.ended_at else EventType.UPDATED
+    journal.note(lease, event_type, **details, **({"previous_end": before.ends_at} if "ends_at" in changed else {}))
+    if lease.ended_at:
+        journal.note(lease, EventType.EXPIRED)  # Teardowns hang on this. People are not told about the past.
+    elif lease.state == Status.ACTIVE and (
+        before.state == Status.SCHEDULED or lease.fencing_token != before.fencing_token
+    ):
+        journal.note(lease, EventType.STARTED)
+
+
+def _readdress(lease: Lease, changed: list[str], journal: Journal) -> None:
+    """The end is the same, but who is told of it, or under which policy, is not."""
+    if "holder_id" in changed or "resource_id" in changed:
+        # What waits names the wrong person or thing. The nearest notice goes again, to the right one.
+        journal.withdraw(lease, "The lease's holder or resource changed.")
+        lease.term_number, lease.last_notice_at = lease.term_number + 1, None
+    if "policy_id" in changed or "resource_id" in changed:
+        journal.adopt_policy(lease, rearm="policy_id" in changed)
+
+
+def _save(updates: list[Updated], journal: Journal) -> None:
+    fields = {name for each in updates for name in each.changed}
+    if fields - QUIET:
+        fields |= {*TERM_FIELDS, "exclusive"}
+    journal.update([each.lease for each in updates], sorted(fields))
+    by_fields: dict[tuple[str, ...], list[Lease]] = {}
+    for each in updates:
+        by_fields.setdefault(tuple(each.changed), []).append(each.lease)
+    for names, leases in by_fields.items():
+        audit.record_many(journal.actor, "updated", leases, fields=[PUBLIC_NAMES.get(name, name) for name in names])

@@ -1,0 +1,49 @@
+from notifications.templating.built_in import declare
+
+VARIABLES = (
+    "resource (name, type, location), lease (id, external_id, type, amount, metadata), holder (a name, or empty), "
+    "is_holder"
+)
+SAMPLE = {
+    "resource": {"name": "Flat 3", "type": "flat", "location": "12 Mill Lane"},
+    "lease": {
+        "id": "0194f0c2-7b3a-7c11-9d55-2f6a1c0e8b47",
+        "external_id": "L-0042",
+        "type": "residential",
+        "amount": "950.00 EUR",
+        "metadata": {},
+    },
+    "holder": "Sam Taylor",
+    "is_holder": False,
+}
+WHOSE = "{{ 'Your' if is_holder else 'The' }} lease of {{ resource.name }}"
+WHICH = WHOSE + "{% if holder and not is_holder %}, held by {{ holder }},{% endif %}"
+
+EXPIRING = declare(
+    "lease_expiring",
+    f"A lease ends soon. Variables: {VARIABLES}, ends, time_left.",
+    subject=WHOSE + " expires in {{ time_left }}",
+    content=WHICH + " ends on {{ ends }}.",
+    sample=SAMPLE | {"ends": "31 March 2031", "time_left": "30 days"},
+)
+GRACE = declare(
+    "lease_grace",
+    f"A lease has ended, and can still be extended. Variables: {VARIABLES}, ends, grace_ends.",
+    subject=WHOSE + " has ended, but can still be extended",
+    content=WHICH + " ended on {{ ends }}. It can be extended until {{ grace_ends }}.",
+    sample=SAMPLE | {"ends": "31 March 2031", "grace_ends": "8 April 2031 at 00:00 CEST"},
+)
+EXPIRED = declare(
+    "lease_expired",
+    f"A lease has expired. Variables: {VARIABLES}, ends.",
+    subject=WHOSE + " has expired",
+    content=WHICH + " ended on {{ ends }}.",
+    sample=SAMPLE | {"ends": "31 March 2031"},
+)
+OVERDUE = declare(
+    "payment_overdue",
+    f"A payment is overdue. Variables: {VARIABLES}, amount, due_date.",
+    subject="{{ amount }} for {{ resource.name }} is overdue",
+    content=WHICH + " has a payment of {{ amount }} that was due on {{ due_date }}.",
+    sample=SAMPLE | {"amount": "950.00 EUR", "due_date": "1 March 2031"},
+)

@@ -1,0 +1,57 @@
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import pytest
+
+from core.errors import Problem
+from leases.models import Lease, LeaseEvent
+from leases.services import create_leases, create_resources, update_leases
+from notifications.models import Notification
+from tests.factories import SETUP, LeaseFactory, ResourceFactory
+
+pytestmark = pytest.mark.usefixtures("db", "clock")
+
+
+def history(lease):
+    return list(LeaseEvent.objects.filter(lease=lease).order_by("id").values_list("type", flat=True))
+
+
+def test_each_item_of_a_batch_has_its_own_result():
+    (van,) = create_resources([{"name": "Van"}], actor=SETUP)
+    week = {"resource_id": van.id, "starts_at": date(2027, 3, 22), "ends_at": date(2027, 3, 28)}
+    items = [
+        week | {"timezone": "Europe/Berlin", "amount": Decimal("12.50"), "external_id": "a"},
+        week,
+        week | {"external_id": "a"},
+        week | {"ends_at": date(2027, 3, 1)},
+        week | {"type": "x" * 65},
+    ]
+    lease, *refused = create_leases(items, actor=SETUP, id_space="source:1")
+    assert (lease.ends_at, lease.amount_minor) == (datetime(2027, 3, 28, 22, tzinfo=UTC), 1250)
+    assert [problem.code for problem in refused] == ["resource_taken", "external_id_taken", "invalid", "invalid"]
+    assert Lease.objects.get().id_space == "source:1"
+
+
+def test_an_expired_lease_that_now_ends_later_is_reinstated_only_on_request(clock, sweep):
+    lease = LeaseFactory(starts_at=None, ends_at=date(2020, 1, 1))
+    assert (lease.state, lease.ended_at, lease.fencing_token) == ("expired", lease.ends_at, None)
+    item = (lease.id, {"ends_at": date(2030, 1, 1)})
+    assert isinstance(update_leases([item], actor=SETUP)[0], Problem)
+    (updated,) = update_leases([item], actor=SETUP, reinstate=True)
+    lease.refresh_from_db()
+    assert (updated.changed, lease.state, lease.ended_at, lease.fencing_token) == (["ends_at"], "active", None, 1)
+    assert history(lease) == ["created", "reinstated", "started"]
+    assert not Notification.objects.exists()
+    clock.set(lease.ends_at)
+    sweep("leases.expire")
+    assert [row.content.get("subject") for row in Notification.objects.all()] == [
+        f"Your lease of {lease.resource} has expired"
+    ] * 2
+
+
+def test_metadata_is_refreshed_quietly():
+    lease = LeaseFactory(resource=ResourceFactory(exclusive=False), starts_at=date(2020, 1, 1), ends_at=None)
+    values = {"starts_at": date(2020, 1, 1), "ends_at": None, "metadata": {"floor": 2}}
+    assert update_leases([(lease.id, values)], actor=SETUP)[0].changed == ["metadata"]
+    assert update_leases([(lease.id, values)], actor=SETUP)[0].changed == []
+    assert (Lease.objects.get().metadata, history(lease)) == ({"floor": 2}, ["created"])
