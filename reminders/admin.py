@@ -1,9 +1,9 @@
 from contextlib import suppress
-from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from django.contrib import admin
+from django.contrib.admin.utils import display_for_value
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -89,8 +89,8 @@ class ReminderAdmin(ScopedAdmin[Reminder]):
         return Truncator(reminder.title).chars(80)
 
     @admin.display(description="next firing")
-    def next_firing(self, reminder: Reminder) -> datetime | None:
-        return reminder.due_at
+    def next_firing(self, reminder: Reminder) -> str:
+        return display_for_value(reminder.due_at, self.get_empty_value_display())
 
     @admin.display(description="schedule")
     def schedule(self, reminder: Reminder) -> str:

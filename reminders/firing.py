@@ -25,7 +25,7 @@ _FOLLOW_UP_FIELDS = ["snoozed_until", "repeat_at", "repeats", "acknowledged_at"]
 
 
 def _waiting() -> QuerySet[Reminder]:
-    return Reminder.objects.order_by("due_at")
+    return Reminder.objects.order_by("due_at").defer("created_at", "updated_at", "id_space", "revision", "version")
 
 
 def fire_due_reminders() -> int:

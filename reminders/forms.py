@@ -7,7 +7,7 @@ from django import forms
 from django.contrib import admin
 from django.contrib.admin.widgets import AutocompleteSelectMultiple
 
-from accounts.categories import load_categories
+from accounts.categories import REMINDERS, load_categories
 from accounts.channels import Channel
 from accounts.models import User
 from core.admin_base import form_values
@@ -56,7 +56,9 @@ class ReminderForm(forms.ModelForm[Reminder]):
         required=False,
         widget=AutocompleteSelectMultiple(Reminder.user.field, admin.site),
     )
-    category = forms.ChoiceField(choices=lambda: [(key, each.name) for key, each in load_categories().items()])
+    category = forms.ChoiceField(
+        initial=REMINDERS, choices=lambda: [(key, each.name) for key, each in load_categories().items()]
+    )
 
     class Meta:
         labels = {

@@ -31,7 +31,7 @@ def shown_values(page):
 def test_the_form_makes_a_reminder_in_its_own_zone(console, clock, owner, outsider):
     when = {"trigger_time": "2027-02-01T09:00", "timezone": "Asia/Tokyo", "recurrence": "weekly"}
     more = {"lead_times": "2 hours, 1d", "exclude": "2027-02-01", "channels": ["email"], "recipients": [outsider.id]}
-    assert console.get(f"{LIST}add/").status_code == 200
+    assert shown_values(console.get(f"{LIST}add/"))["category"] == "reminders"
     assert console.post(f"{LIST}add/", BLANK | when | more | {"user": owner.id}).status_code == 302
     reminder = Reminder.objects.get()
     assert (reminder.due_at.isoformat(), reminder.recipients) == ("2027-02-07T00:00:00+00:00", (str(outsider.id),))
@@ -65,7 +65,7 @@ def test_the_preview_shows_occurrences_or_the_cause(console, clock):
     page = console.post(f"{LIST}preview/", form | {"recurrence": "monthly"})
     assert "Sunday 28 February 2027, 09:00 (Asia/Tokyo)" in page.text
     refused = console.post(f"{LIST}preview/", form | {"recurrence": "FREQ=<b>"}).text
-    assert "errorlist" in refused
+    assert "errornote" in refused
     assert "<b>" not in refused.lower()
 
 
