@@ -85,7 +85,7 @@ PUBLIC_URL = _public_url.rstrip("/") or "http://127.0.0.1:8000"
 PUBLIC_URL_IS_SET = bool(_public_url)
 # Links are built from PUBLIC_URL and never from the Host header, so until it is set any host name may be used.
 ALLOWED_HOSTS = words(text("ALLOWED_HOSTS")) or (
-    [urlsplit(PUBLIC_URL).hostname, "localhost", "127.0.0.1", "[::1]"] if PUBLIC_URL_IS_SET else ["*"]
+    [str(urlsplit(PUBLIC_URL).hostname), "localhost", "127.0.0.1", "[::1]"] if PUBLIC_URL_IS_SET else ["*"]
 )
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL_IS_SET else []
 TRUSTED_PROXIES = parsed("TRUSTED_PROXIES", environment.networks, "127.0.0.1,10.0.0.0/8")
