@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar, cast
 
 import orjson
 from django.db import IntegrityError, transaction
@@ -21,8 +21,19 @@ from core.errors import Invalid, MethodNotAllowed, Unauthenticated
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+
+class OtherMethods(Protocol):
+    def __getattr__(self, method: str) -> Callable[[F], F]: ...
+
+
+class Action(Protocol):
+    mapping: OtherMethods
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
 # DRF's own, whose type stubs insist on a view that returns a response.
-action: Callable[..., Callable[[Any], Any]] = decorators.action
+action = cast("Callable[..., Callable[[Any], Action]]", decorators.action)
 
 ANONYMOUS = Actor("anonymous", "anonymous")
 
