@@ -1,5 +1,6 @@
 from accounts.models import Category
 from core.errors import Invalid
+from core.queries import quick
 
 GENERAL = "general"
 REMINDERS = "reminders"
@@ -17,7 +18,7 @@ def install_categories() -> None:
 
 
 def load_categories() -> dict[str, Category]:
-    return Category.objects.in_bulk()
+    return {category.key: category for category in quick(Category)}
 
 
 class CategoryCheck:

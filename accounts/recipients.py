@@ -12,6 +12,7 @@ from accounts.models import Device, User
 from accounts.preference_store import load_preferences
 from accounts.preferences import NO_CHOICES, Preferences
 from core.localtime import zone
+from core.queries import quick
 
 
 class PushTarget(NamedTuple):
@@ -52,12 +53,12 @@ def load_recipients(user_ids: Iterable[UUID], *, devices: bool = False) -> dict[
     ids = set(user_ids)
     if not ids:
         return {}
-    recipients = {row[0]: Recipient(*row) for row in User.objects.filter(id__any=ids).values_list(*COLUMNS)}
+    recipients = {row[0]: Recipient(*row) for row in quick(User).filter(id__any=ids).values_list(*COLUMNS)}
     versions = {key: person.preferences_version for key, person in recipients.items() if person.preferences_version}
     for user_id, preferences in load_preferences(versions).items():
         recipients[user_id].preferences = preferences
     if devices:
-        live = Device.objects.filter(user__any=ids, retired_at=None)
+        live = quick(Device).filter(user__any=ids, retired_at=None)
         for user_id, *device in live.values_list("user", "id", "platform", "token"):
             recipients[user_id].devices += (PushTarget(*device),)  # type: ignore[arg-type]
     return recipients

@@ -6,10 +6,11 @@ from accounts.models import User
 from core import records
 from core.actors import Actor
 from core.errors import NotFound
+from core.queries import quick
 
 
 def visible_users(actor: Actor, scope: str) -> QuerySet[User]:
-    users = User.objects.filter(deleted_at=None)
+    users = quick(User).filter(deleted_at=None)
     return users if actor.can(scope) else users.filter(id=actor.user_id)  # type: ignore[misc]
 
 

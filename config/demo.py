@@ -5,14 +5,14 @@ from datetime import datetime, time, timedelta
 
 from django.db import transaction
 from django.utils import timezone
-from leases.services.creating import create_lease
-from leases.services.resources import create_resource
 
 from accounts.api_keys import create_api_key, revoke_api_key
 from accounts.models import ApiKey, User
 from accounts.scopes import Role
 from accounts.services import create_user, update_user
 from core.actors import EVERY_SCOPE, Actor
+from leases.services.creating import create_lease
+from leases.services.resources import create_resource
 from notifications.models import MessageTemplate
 from reminders.services import create_reminder
 

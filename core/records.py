@@ -8,6 +8,7 @@ from django.db.models import Model, QuerySet
 
 from core.errors import Conflict, NotFound, Problem
 from core.models import Record
+from core.queries import quick
 
 R = TypeVar("R", bound=Record)
 M = TypeVar("M", bound=Model)
@@ -46,7 +47,7 @@ def fetch(rows: QuerySet[M], **lookup: object) -> M:
 
 def lock(model: type[R], record_id: UUID) -> R:
     """Fetch a record that is not deleted, and hold its row until the transaction ends."""
-    return fetch(model._default_manager.select_for_update(no_key=True), id=record_id, deleted_at=None)
+    return fetch(quick(model).select_for_update(no_key=True), id=record_id, deleted_at=None)
 
 
 def refuse_taken_ids(results: Sequence[R | Problem]) -> list[R | Problem]:
@@ -54,7 +55,7 @@ def refuse_taken_ids(results: Sequence[R | Problem]) -> list[R | Problem]:
     named = [record for record in accepted(results) if record.external_id is not None]
     if not named:
         return list(results)
-    stored = type(named[0])._default_manager.filter(
+    stored = quick(type(named[0])).filter(
         external_id__any=[record.external_id for record in named], external_id__isnull=False, deleted_at=None
     )
     owners = {(space, name): pk for space, name, pk in stored.values_list("id_space", "external_id", "id")}

@@ -10,6 +10,7 @@ from django.utils import timezone
 from core import bulk, logs
 from core.duties import wake
 from core.fields import new_id
+from core.queries import quick
 from notifications.models import Notification, WebhookEndpoint
 from notifications.states import WEBHOOK, sender_duty
 
@@ -30,7 +31,7 @@ def declare(*event_types: str) -> None:
 
 def emit(events: Iterable[Event]) -> None:
     """Call this in the transaction that causes the events. With no endpoint set up, a generator is never run."""
-    endpoints = list(WebhookEndpoint.objects.filter(is_active=True).only("event_types"))
+    endpoints = list(quick(WebhookEndpoint).filter(is_active=True))
     if endpoints:
         write(events, endpoints)
 

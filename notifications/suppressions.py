@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from accounts.addresses import address_hash
+from core.queries import quick
 from notifications.models import Suppression
 
 
@@ -14,4 +15,4 @@ def suppress(addresses: Sequence[str], cause: str) -> None:
 def suppressed_among(hashes: Collection[str]) -> set[str]:
     if not hashes:
         return set()
-    return set(Suppression.objects.filter(address_hash__any=hashes).values_list("address_hash", flat=True))
+    return set(quick(Suppression).filter(address_hash__any=hashes).values_list("address_hash", flat=True))

@@ -14,6 +14,7 @@ from accounts.scopes import Scope
 from core import bulk
 from core.actors import Actor
 from core.errors import Forbidden, Invalid
+from core.queries import quick
 from notifications.templating.library import Library
 from reminders import messages
 from reminders.leads import clean_leads
@@ -62,7 +63,7 @@ class Editor:
         named = {actor.user_id, *owners}
         for values in items:
             named.update((values.get("user_id"), values.get("escalate_to_id"), *values.get("recipients", ())))
-        users = User.objects.filter(id__any=named - {None}, deleted_at=None)
+        users = quick(User).filter(id__any=named - {None}, deleted_at=None)
         self._zones: dict[UUID, str] = dict(users.values_list("id", "timezone")) if named - {None} else {}
         self._category = CategoryCheck()
         self._library = Library(values.get("template_name", "") for values in items)

@@ -7,12 +7,13 @@ from django.db.models.functions import Lower
 from accounts.scopes import Scope
 from core import records
 from core.actors import Actor
+from core.queries import quick
 from reminders.models import Reminder
 
 
 def visible_reminders(actor: Actor, scope: str, *, deleted: bool | None = False) -> QuerySet[Reminder]:
     """Those that are not deleted, those that are, or with None both."""
-    reminders = Reminder.objects.all() if deleted is None else Reminder.objects.filter(deleted_at__isnull=not deleted)
+    reminders = quick(Reminder) if deleted is None else quick(Reminder).filter(deleted_at__isnull=not deleted)
     return reminders if actor.can(scope) else reminders.filter(user_id=actor.user_id)  # type: ignore[misc]
 
 

@@ -15,6 +15,7 @@ from accounts.models import ApiKey, User
 from accounts.tokens import OWN_DATA_ONLY
 from core.actors import Actor
 from core.errors import Unauthenticated
+from core.queries import quick
 
 NOTE_USE_EVERY = timedelta(minutes=1)
 
@@ -29,7 +30,7 @@ class BearerAuthentication(BaseAuthentication):
 
 
 def _from_key(secret: str, ip: str) -> Actor:
-    key = ApiKey.objects.filter(secret_hash=api_keys.hash_key(secret)).first()
+    key = next(iter(quick(ApiKey).filter(secret_hash=api_keys.hash_key(secret))), None)
     now = timezone.now()
     if key is None or key.revoked_at or (key.expires_at and key.expires_at <= now):
         raise Unauthenticated("This API key is unknown, revoked or expired.")
@@ -43,7 +44,7 @@ def _from_token(secret: str, ip: str) -> Actor:
         token = AccessToken(secret)  # type: ignore[arg-type]
     except TokenError:
         raise Unauthenticated("This token is not valid, or has expired.") from None
-    user = User.objects.filter(id=token["sub"], is_active=True).first()
+    user = next(iter(quick(User).filter(id=token["sub"], is_active=True)), None)
     if user is None:
         raise Unauthenticated("This user is not active.")
     actor = user.as_actor(ip)

@@ -33,10 +33,11 @@ def paginate(
         rows = rows.filter(**filters)
     if cursor:
         value, last_id = _decode(cursor, timed=column != "id")
-        after = Q(**{f"id__{beyond}": last_id})
-        if value is not None:
-            after = Q(**{f"{column}__{beyond}e": value}) & (Q(**{f"{column}__{beyond}": value}) | after)
-        rows = rows.filter(after)
+        later_id = {f"id__{beyond}": last_id}
+        if value is None:
+            rows = rows.filter(**later_id)
+        else:
+            rows = rows.filter(Q(**{f"{column}__{beyond}": value}) | Q(**later_id), **{f"{column}__{beyond}e": value})
     page = list(rows.order_by(*dict.fromkeys([order, by_id]))[: size + 1])
     next_cursor = _encode(page[size - 1], column) if len(page) > size else None
     return {"results": [render(row) for row in page[:size]], "next_cursor": next_cursor}

@@ -13,6 +13,7 @@ from core.api.outputs import Output
 from core.api.pagination import PageQuery, paginate
 from core.api.views import ApiViewSet, Operation, action
 from core.errors import Invalid
+from core.queries import quick
 from notifications import selectors, services
 from notifications.api.inputs import MessageInput, as_draft
 from notifications.api.outputs import NotificationOutput
@@ -50,7 +51,7 @@ class ReplayOutput(Output):
 
 class NotificationViewSet(ApiViewSet):
     def visible(self) -> QuerySet[Notification]:
-        rows = Notification.objects.all()
+        rows = quick(Notification)
         return rows if self.actor.can(Scope.NOTIFICATION_READ) else rows.filter(user=self.actor.user_id)
 
     def render(self, obj: Any) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from accounts.channels import Channel
 from accounts.recipients import Recipient, load_recipients
 from core import bulk, counters
 from core.batches import process_due
+from core.queries import quick
 from notifications import limits, outbox, outcomes, wording
 from notifications.decision import DEFAULT_LIFETIME, Action, Verdict, counts_against_limit, decide, enact, screen
 from notifications.delivery import digests
@@ -58,7 +59,7 @@ class Round:
         user_ids = (row.user_id for row in rows if row.user_id)
         self.recipients: dict[Any, Recipient] = load_recipients(user_ids, devices=channel == Channel.PUSH)
         self.categories = load_categories()
-        self.paused = Pause.objects.filter(channel=channel).exists()
+        self.paused = bool(quick(Pause).filter(channel=channel))
         self.routes = Routes() if channel == Channel.IN_APP else Routes.load()
         self.addresses = Addresses(channel, self.rows, self.recipients)
         self.items = digests.items_of(rows)
