@@ -9,6 +9,7 @@ api = [
     path("", include("accounts.api.urls")),
     path("", include("notifications.api.urls")),
     path("", include("reminders.api.urls")),
+    path("", include("leases.api.urls")),
 ]
 
 urlpatterns = [
@@ -20,6 +21,7 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("", include("accounts.urls")),
     path("", include("reminders.urls")),
+    path("", include("leases.urls")),
     path("", RedirectView.as_view(pattern_name="admin:index")),
 ]
 

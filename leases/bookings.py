@@ -120,9 +120,9 @@ def fit_grace(resource_ids: set[UUID], in_hand: Sequence[Lease], now: datetime) 
 
 
 def free_periods(
-    resource: Resource, start: datetime, end: datetime | None, limit: int
+    resource: Resource, start: datetime, end: datetime | None, shortest: int = 0
 ) -> list[tuple[datetime, datetime | None]]:
-    """The first gaps between a resource's bookings within a period. An end of None is open."""
+    """The gaps of at least `shortest` seconds between a resource's bookings within a period. None is an open end."""
     if not resource.in_service:
         return []
     periods: list[tuple[datetime, datetime | None]] = []
@@ -134,4 +134,17 @@ def free_periods(
             start = ends
     if start < (end or LATEST):
         periods.append((start, end))
-    return periods[:limit]
+    return [(begins, ends) for begins, ends in periods if ends is None or (ends - begins).total_seconds() >= shortest]
+
+
+def holder_of_token(resource: Resource, token: int, now: datetime) -> Lease:
+    """The lease that has the resource at this moment under this token."""
+    if token == resource.last_fencing_token:
+        for lease in resource.leases.filter(fencing_token=token, ended_at=None):
+            if not lease.is_over(now):
+                return lease
+    raise stale_token(token)
+
+
+def stale_token(token: int) -> Conflict:
+    return Conflict(f"The fencing token {token} is not current.", field="fencing_token", code="stale_fencing_token")

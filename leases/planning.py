@@ -34,10 +34,10 @@ def next_notice(lease: Lease, policy: NoticePolicy) -> datetime | None:
     """The earliest notice that is still owed about the present end. It may be past."""
     if renewal_time(lease, policy):
         return None
-    armed_at = lease.armed_at or lease.created_at
-    # A change of policy makes nothing due in the past, and drops nothing that was already waiting for the sweep.
-    changed_at = min(policy.timing_changed_at, lease.due_at - INSTANT) if lease.due_at else policy.timing_changed_at
-    since = max(armed_at, changed_at)
+    since = lease.armed_at or lease.created_at
+    if changed_at := policy.timing_changed_at:
+        # A change of policy makes nothing due in the past, and drops nothing that was already waiting for the sweep.
+        since = max(since, min(changed_at, lease.due_at - INSTANT) if lease.due_at else changed_at)
     times = islice(
         (at for at in notice_times(lease, policy) if at > since), FITTED_NOTICES if policy.fit_to_term else None
     )

@@ -2,8 +2,8 @@ from functools import partial
 
 from core.batches import next_due
 from core.duties import Duty, register
-from leases import expiry
-from leases.duty_names import EXPIRE
+from leases import chasing, expiry, replanning
+from leases.duty_names import CHASE, EXPIRE, REPLAN
 
 register(
     Duty(
@@ -13,3 +13,6 @@ register(
         partial(next_due, expiry.waiting()),
     )
 )
+# Neither of these is timed to the second, so they cost an idle installation fewer ticks.
+register(Duty(REPLAN, "Applies changed notice policies to leases.", replanning.replan_due_policies, every=10))
+register(Duty(CHASE, "Writes notices of overdue payments.", chasing.chase_due_payments, every=30))

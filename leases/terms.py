@@ -50,11 +50,15 @@ def read_term(lease: Lease, given: dict[str, Any]) -> dict[str, Any]:
 
 def later_by(moment: datetime, seconds: int, local: ZoneInfo, whole_days: bool, field: str) -> date:
     """An end this long after a moment. For whole days it is the last day, whatever the clocks do in between."""
-    if not 0 < seconds <= LONGEST_DURATION:
-        raise Invalid(f"A duration must be from 1 second to 100 years ({LONGEST_DURATION} seconds).", field=field)
+    check_duration(seconds, field)
     if whole_days and seconds % DAY == 0:
         return moment.astimezone(local).date() + timedelta(days=seconds // DAY - 1)
     return moment + timedelta(seconds=seconds)
+
+
+def check_duration(seconds: int, field: str) -> None:
+    if not 0 < seconds <= LONGEST_DURATION:
+        raise Invalid(f"A duration must be from 1 second to 100 years ({LONGEST_DURATION} seconds).", field=field)
 
 
 def check_length(lease: Lease, policy: NoticePolicy) -> None:

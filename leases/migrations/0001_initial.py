@@ -214,7 +214,7 @@ class Migration(migrations.Migration):
                 ("holder_can_extend", models.BooleanField(default=False)),
                 ("holder_can_release", models.BooleanField(default=False)),
                 ("link_extension_seconds", models.BigIntegerField(blank=True, null=True)),
-                ("timing_changed_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("timing_changed_at", models.DateTimeField(editable=False, null=True)),
                 ("replanned_to", models.UUIDField(editable=False, null=True)),
                 ("also_notify", models.ManyToManyField(blank=True, related_name="+", to=settings.AUTH_USER_MODEL)),
             ],

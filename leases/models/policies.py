@@ -1,6 +1,5 @@
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
 
 from accounts.channels import Channel
 from accounts.models import User
@@ -56,7 +55,7 @@ class NoticePolicy(Record, Scheduled):
     holder_can_release = models.BooleanField(default=False)
     link_extension_seconds = models.BigIntegerField(null=True, blank=True)
 
-    timing_changed_at = models.DateTimeField(default=timezone.now, editable=False)  # No notice is owed from before.
+    timing_changed_at = models.DateTimeField(null=True, editable=False)  # No notice is owed from before.
     replanned_to = models.UUIDField(null=True, editable=False)  # The last lease that the latest change has reached.
 
     class Meta(Record.Meta, Scheduled.Meta):

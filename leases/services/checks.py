@@ -10,6 +10,7 @@ from django.db.models import Model
 from accounts.models import User
 from core.errors import Conflict, Invalid
 from leases import money, terms
+from leases.bookings import stale_token
 from leases.journal import Journal
 from leases.models import Lease, Resource
 
@@ -62,9 +63,14 @@ def check_grant(lease: Lease, journal: Journal) -> None:
     terms.check_length(lease, journal.policies.of(lease))
 
 
+def check_token(lease: Lease, token: int | None) -> None:
+    if token is not None and not token == lease.fencing_token == lease.resource.last_fencing_token:
+        raise stale_token(token)
+
+
 def check_lengths(model: type[Model], values: dict[str, Any]) -> None:
     for name, limit in _limits(model):
-        if (text := values.get(name)) and len(text) > limit:
+        if name != "currency" and (text := values.get(name)) and len(text) > limit:
             raise Invalid(f"The {name} can have at most {limit:,} characters.", field=name)
 
 

@@ -1,12 +1,130 @@
 """Creating, changing and deleting notice policies."""
 
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.scopes import Scope
+from core import audit, records
+from core.actors import Actor
+from core.errors import Conflict, Invalid
+from leases import notices, replanning
 from leases.models import NoticePolicy
-from leases.terms import DAY
+from leases.services.checks import existing_users
+from leases.terms import DAY, check_duration
+from notifications.templating.library import Library
 
 # With `fit_to_term`, a twenty-year lease gets the first three of these, and a ten-minute one the last.
 DEFAULT_NOTICES = [90 * DAY, 30 * DAY, 7 * DAY, DAY, 3600, 600, 120]
+MOST_NOTICES = 20
+MOST_NAMED_USERS = 50
+DURATIONS = (
+    *("min_term_seconds", "max_term_seconds", "grace_seconds"),
+    *("auto_renew_seconds", "auto_renew_ahead_seconds", "link_extension_seconds"),
+)
+TIMING = {"notice_seconds", "fit_to_term", "send_hour", "is_default"}
+PLANNED = {*TIMING, "grace_seconds", "auto_renew_seconds", "auto_renew_ahead_seconds", "auto_renew_limit"}
+SETTLING = timedelta(seconds=5)  # Long enough for writes that read the old policy to have committed.
 
 
 def install_default_policy() -> None:
     if not NoticePolicy.objects.filter(is_default=True).exists():
         NoticePolicy.objects.create(name="Default", is_default=True, notice_seconds=DEFAULT_NOTICES, fit_to_term=True)
+
+
+@transaction.atomic
+def create_policy(values: dict[str, Any], *, actor: Actor) -> NoticePolicy:
+    actor.require(Scope.LEASE_ADMIN)
+    policy = NoticePolicy()
+    changed = _apply(policy, values)
+    _save(policy, values, changed if policy.is_default else [])  # Only a default one has leases from the start.
+    audit.record(actor, "created", policy)
+    return policy
+
+
+@transaction.atomic
+def update_policy(policy_id: UUID, values: dict[str, Any], *, actor: Actor) -> NoticePolicy:
+    """The first leases that follow it are planned afresh at once, and the rest in the background."""
+    actor.require(Scope.LEASE_ADMIN)
+    policy = records.lock(NoticePolicy, policy_id)
+    changed = _apply(policy, values)
+    if "is_default" in changed and not policy.is_default:
+        raise Conflict("There is always a default policy. Make another one the default.", field="is_default")
+    if changed:
+        policy.revise()
+        _save(policy, values, changed)
+        audit.record(actor, "updated", policy, fields=changed)
+    return policy
+
+
+@transaction.atomic
+def delete_policy(policy_id: UUID, *, actor: Actor) -> None:
+    actor.require(Scope.LEASE_ADMIN)
+    policy = records.lock(NoticePolicy, policy_id)
+    if policy.is_default:
+        raise Conflict("The default policy cannot be deleted. Make another one the default.", code="policy_in_use")
+    if policy.resources.filter(deleted_at=None).exists() or policy.leases.filter(ended_at=None).exists():
+        raise Conflict("Resources or leases still follow this policy. Give them another.", code="policy_in_use")
+    policy.deleted_at, policy.due_at = timezone.now(), None
+    policy.revise()
+    policy.save()
+    audit.record(actor, "deleted", policy)
+
+
+def _apply(policy: NoticePolicy, values: dict[str, Any]) -> list[str]:
+    fields = {name: (value or None) if name in DURATIONS else value for name, value in values.items()}
+    if "notice_seconds" in fields:
+        fields["notice_seconds"] = sorted(set(fields["notice_seconds"]), reverse=True)
+    named = fields.pop("also_notify_ids", None)
+    changed = policy.assign(fields)
+    if named is not None and set(named) != set(policy.also_notify.values_list("id", flat=True)):
+        if len(named) > MOST_NAMED_USERS:
+            raise Invalid(f"At most {MOST_NAMED_USERS} users can be named.", field="also_notify_ids")
+        if missing := set(named) - existing_users(set(named)):
+            raise Invalid(f"No such user: {min(missing)}.", field="also_notify_ids")
+        changed.append("also_notify_ids")
+    _check(policy, changed)
+    return changed
+
+
+def _check(policy: NoticePolicy, changed: list[str]) -> None:
+    if len(policy.notice_seconds) > MOST_NOTICES:
+        raise Invalid(f"At most {MOST_NOTICES} notices are allowed.", field="notice_seconds")
+    for seconds in policy.notice_seconds:
+        check_duration(seconds, "notice_seconds")
+    for name in DURATIONS:
+        if (seconds := getattr(policy, name)) is not None:
+            check_duration(seconds, name)
+    if policy.send_hour not in range(24):
+        raise Invalid("The hour must be from 0 to 23.", field="send_hour")
+    if policy.max_term_seconds and policy.max_term_seconds < (policy.min_term_seconds or 0):
+        raise Invalid("The longest term cannot be shorter than the shortest.", field="max_term_seconds")
+    if policy.auto_renew_seconds and (policy.auto_renew_ahead_seconds or 0) >= policy.auto_renew_seconds:
+        raise Invalid("A lease must renew less than one renewal ahead of its end.", field="auto_renew_ahead_seconds")
+    templates = {name: getattr(policy, name) for name in notices.OWN_TEMPLATE.values() if name in changed}
+    library = Library(templates.values())
+    for field, template in templates.items():
+        library.require(template, field)
+    if "external_id" in changed:
+        records.only(records.refuse_taken_ids([policy]))
+
+
+def _save(policy: NoticePolicy, values: dict[str, Any], changed: list[str]) -> None:
+    now = timezone.now()
+    if "is_default" in changed:
+        for previous in NoticePolicy.objects.filter(is_default=True).select_for_update(no_key=True):
+            previous.is_default = False
+            previous.revise()
+            previous.save()
+    if TIMING.intersection(changed):
+        policy.timing_changed_at = now
+    if replan := PLANNED.intersection(changed):
+        policy.due_at, policy.replanned_to = now + SETTLING, None
+    policy.save()
+    if "also_notify_ids" in values:
+        policy.also_notify.set(values["also_notify_ids"])
+    if replan:
+        replanning.replan_next_leases(policy)

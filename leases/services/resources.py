@@ -110,6 +110,8 @@ def _set_exclusive(resource: Resource, leases: list[Lease], journal: Journal) ->
     for lease in leases:
         lease.exclusive = resource.exclusive and (lease.ends_at is None or lease.ends_at > journal.now)
         if not lease.is_over(journal.now):
+            if resource.exclusive and not lease.exclusive:
+                lease.grace_limit = journal.now  # Extending it would bring back a term that others may overlap.
             lease.fencing_token, lease.grace_until = None, lease.grace_limit
         journal.rebook(lease)
         if lease.exclusive and lease.state == Status.ACTIVE:

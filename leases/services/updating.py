@@ -106,6 +106,7 @@ def _check_term(update: Updated, journal: Journal, reinstate: bool) -> None:
         raise Conflict(f"This lease is {status}. Reinstate it to give it a new term.", code=f"lease_{status}")
     if revived:
         journal.actor.require(Scope.LEASE_ADMIN, field="ends_at")
+        lease.exclusive = lease.resource.exclusive
     if status != Status.CANCELLED and _runs_on(lease, journal):
         if "resource_id" in changed or _is_longer(lease, before):
             check_grant(lease, journal)

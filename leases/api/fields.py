@@ -1,0 +1,33 @@
+"""What the routes of this app share."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from accounts.scopes import Scope
+from core.actors import Actor
+from leases.terms import LONGEST_DURATION
+
+
+class Seconds(serializers.IntegerField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"min_value": 1, "max_value": LONGEST_DURATION, **kwargs})
+
+
+class Amount(serializers.DecimalField):
+    def __init__(self, **kwargs: Any) -> None:
+        options = {"allow_null": True, "help_text": 'An exact decimal, best sent as a string: "950.00".'}
+        super().__init__(max_digits=None, decimal_places=None, **options | kwargs)
+
+
+class FencingToken(serializers.IntegerField):
+    def __init__(self, **kwargs: Any) -> None:
+        help_text = "The token that you hold. If it is not the current one, the answer is 409."
+        super().__init__(**{"required": False, "allow_null": True, "help_text": help_text, **kwargs})
+
+
+def for_caller(data: dict[str, Any], actor: Actor, *staff_only: str) -> dict[str, Any]:
+    if not (actor.can(Scope.LEASE_READ) or actor.can(Scope.LEASE_WRITE)):
+        for name in staff_only:
+            data.pop(name, None)
+    return data

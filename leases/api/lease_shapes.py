@@ -1,0 +1,130 @@
+"""What the lease routes take and give."""
+
+from datetime import datetime
+
+from django.utils import timezone
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from core.api.inputs import Choice, ExternalId, Id, Input, Instant, JsonObject, MomentOrDay, Text, Zone
+from core.api.outputs import Output, RecordOutput
+from core.api.pagination import PageQuery
+from leases.api.fields import Amount, FencingToken, Seconds
+from leases.models import EventType, Lease, Status
+
+STAFF_ONLY = "Not shown to a holder."
+
+
+class LeaseInput(Input):
+    resource_id = Id()
+    holder_id = Id(allow_null=True, default=None)
+    manager_id = Id(allow_null=True, default=None)
+    policy_id = Id(allow_null=True, default=None, help_text="By default, the resource's policy or the default one.")
+    starts_at = MomentOrDay(required=False, allow_null=True, help_text="By default, now. Null if it is not known.")
+    ends_at = MomentOrDay(required=False, allow_null=True, help_text="A date includes that day. Null is an open end.")
+    duration_seconds = Seconds(required=False, help_text="From the start, in place of `ends_at`.")
+    timezone = Zone(default="")
+    type = Text(64, allow_blank=True, default="")
+    amount = Amount(default=None)
+    currency = Text(16, allow_blank=True, default="", help_text="An ISO 4217 code.")
+    notes = Text(10_000, allow_blank=True, default="", help_text=STAFF_ONLY)
+    metadata = JsonObject(help_text=STAFF_ONLY)
+    external_id = ExternalId()
+
+
+class ExtendInput(Input):
+    extend_duration_seconds = Seconds(required=False, source="seconds", help_text="Added to the present end.")
+    ends_at = MomentOrDay(required=False)
+    fencing_token = FencingToken()
+
+
+class RenewInput(Input):
+    duration_seconds = Seconds(source="seconds", help_text="Counted from now.")
+    fencing_token = FencingToken()
+
+
+class CancelInput(Input):
+    reason = Text(1000, allow_blank=True, default="")
+    fencing_token = FencingToken()
+
+
+class ReinstateInput(Input):
+    ends_at = MomentOrDay(required=False)
+    duration_seconds = Seconds(required=False, source="seconds", help_text="Counted from now.")
+
+
+class LeaseQuery(PageQuery):
+    status = Choice(Status.values, required=False)
+    resource_id = Id(required=False)
+    holder_id = Id(required=False)
+    manager_id = Id(required=False)
+    type = Text(64, required=False)
+    external_id = ExternalId()
+    ending_within_seconds = Seconds(required=False, help_text="Leases that have not ended, and will by then.")
+    ends_after = Instant(required=False, source="ends_at__gt")
+    ends_before = Instant(required=False, source="ends_at__lte", help_text="At or before.")
+
+
+class TermOutput(Output):
+    status = serializers.SerializerMethodField()
+    starts_at = serializers.DateTimeField(allow_null=True)
+    ends_at = serializers.DateTimeField(allow_null=True)
+    grace_until = serializers.DateTimeField(allow_null=True)
+    fencing_token = serializers.IntegerField(allow_null=True)
+
+    @extend_schema_field(serializers.ChoiceField(Status.values))
+    def get_status(self, lease: Lease) -> str:
+        return str(lease.status_at(timezone.now()))
+
+
+class LeaseStatusOutput(TermOutput):
+    id = serializers.UUIDField()
+    seconds_left = serializers.SerializerMethodField()
+
+    def get_seconds_left(self, lease: Lease) -> int | None:
+        if lease.ended_at:
+            return 0
+        return max(0, int((lease.ends_at - timezone.now()).total_seconds())) if lease.ends_at else None
+
+
+class LeaseOutput(RecordOutput, TermOutput):
+    resource_id = serializers.UUIDField()
+    holder_id = serializers.UUIDField(allow_null=True)
+    manager_id = serializers.UUIDField(allow_null=True)
+    policy_id = serializers.UUIDField(allow_null=True)
+    first_day = serializers.DateField(allow_null=True, help_text="For a term of whole days.")
+    last_day = serializers.DateField(allow_null=True, help_text="For a term of whole days.")
+    timezone = serializers.CharField(source="zone.key")
+    ended_at = serializers.SerializerMethodField()
+    auto_renewals = serializers.IntegerField()
+    type = serializers.CharField()
+    amount = Amount()
+    currency = serializers.CharField()
+    cancel_reason = serializers.CharField(required=False, help_text=STAFF_ONLY)
+    notes = serializers.CharField(required=False, help_text=STAFF_ONLY)
+    metadata = serializers.DictField(required=False, help_text=STAFF_ONLY)
+
+    def get_ended_at(self, lease: Lease) -> datetime | None:
+        return lease.ended_at or (lease.expires_at if lease.is_over(timezone.now()) else None)
+
+
+class LeaseEventOutput(Output):
+    id = serializers.UUIDField()
+    type = serializers.ChoiceField(EventType.values)
+    at = serializers.DateTimeField()
+    ends_at = serializers.DateTimeField(allow_null=True)
+    fencing_token = serializers.IntegerField(allow_null=True)
+    actor = serializers.CharField(source="actor_name", required=False, help_text=STAFF_ONLY)
+    details = serializers.DictField(required=False, help_text=STAFF_ONLY)
+
+
+class CurrencyBalanceOutput(Output):
+    currency = serializers.CharField()
+    owed = Amount(allow_null=False, help_text="Pending and failed payments, whether or not they are due yet.")
+    overdue = Amount(allow_null=False, help_text="The part of that which is past its due date.")
+    paid = Amount(allow_null=False, help_text="")
+    refunded = Amount(allow_null=False, help_text="")
+
+
+class BalanceOutput(Output):
+    balances = CurrencyBalanceOutput(many=True)

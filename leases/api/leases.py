@@ -1,0 +1,101 @@
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+
+from accounts.scopes import Scope
+from core.api.pagination import PageQuery, paginate
+from core.api.records import READS, RecordViewSet, record_operations
+from core.api.views import Operation, action
+from core.errors import Problem
+from leases import selectors, services
+from leases.api import lease_shapes as shapes
+from leases.api.fields import for_caller
+from leases.models import Lease, LeaseEvent
+from leases.services import lifecycle
+from leases.services.locks import lock_lease
+
+
+class LeaseViewSet(RecordViewSet[Lease]):
+    operations = record_operations(
+        read=Scope.LEASE_READ,
+        write=Scope.LEASE_WRITE,
+        own=[*READS, "create"],
+        body=shapes.LeaseInput,
+        query=shapes.LeaseQuery,
+        response=shapes.LeaseOutput,
+    )
+
+    def visible(self) -> QuerySet[Lease]:
+        return selectors.visible_leases(self.actor, str(self.operation.scope))
+
+    def hold(self, record: Lease) -> Lease:
+        return lock_lease(record.id)
+
+    def render(self, obj: Any) -> dict[str, Any]:
+        return for_caller(super().render(obj), self.actor, "notes", "metadata", "cancel_reason", "actor", "details")
+
+    def create_many(self, items: Sequence[dict[str, Any] | Problem]) -> Sequence[Lease | Problem]:
+        return services.create_leases(items, actor=self.actor)
+
+    def change(self, record: Lease, values: dict[str, Any]) -> Lease:
+        return services.update_lease(record.id, values, actor=self.actor)
+
+    def remove(self, record: Lease) -> None:
+        lifecycle.delete_lease(record.id, actor=self.actor)
+
+    def list(self, request: HttpRequest) -> dict[str, Any]:
+        """List them, newest first. With a filter on the end, those that end soonest come first."""
+        leases, query, now = self.visible(), self.query, timezone.now()
+        by_end = {"ending_within_seconds", "ends_at__gt", "ends_at__lte"}.intersection(query)
+        if status := query.pop("status", None):
+            leases = leases.filter(selectors.has_status(status, now))
+        if seconds := query.pop("ending_within_seconds", None):
+            leases = leases.filter(selectors.ending_between(now, now + timedelta(seconds=seconds)))
+        return paginate(leases, query, self.render, "ends_at" if by_end else "-id")
+
+    @action(detail=True)
+    @Operation(Scope.LEASE_READ, own=True, response=shapes.LeaseStatusOutput)
+    def status(self, request: HttpRequest, id: UUID) -> Lease:
+        """Ask whether it is live, and for how long. The answer goes by the clock."""
+        return self.find(id)
+
+    @action(detail=True)
+    @Operation(Scope.LEASE_READ, own=True, query=PageQuery, response=shapes.LeaseEventOutput, paged=True)
+    def events(self, request: HttpRequest, id: UUID) -> dict[str, Any]:
+        """List its history, oldest first."""
+        return paginate(LeaseEvent.objects.filter(lease=self.find(id)), self.query, self.render, "id")
+
+    @action(detail=True)
+    @Operation(Scope.LEASE_READ, own=True, response=shapes.BalanceOutput)
+    def balance(self, request: HttpRequest, id: UUID) -> dict[str, Any]:
+        """Add up its payments, for each currency."""
+        return {"balances": selectors.balances(self.find(id).id, timezone.now())}
+
+    @action(detail=True, methods=["post"])
+    @Operation(Scope.LEASE_WRITE, own=True, body=shapes.ExtendInput, response=shapes.LeaseOutput)
+    def extend(self, request: HttpRequest, id: UUID) -> Lease:
+        """Move the end later. A holder may where the policy allows it."""
+        return lifecycle.extend_lease(self.find(id).id, actor=self.actor, **self.body)
+
+    @action(detail=True, methods=["post"])
+    @Operation(Scope.LEASE_WRITE, own=True, body=shapes.RenewInput, response=shapes.LeaseOutput)
+    def renew(self, request: HttpRequest, id: UUID) -> Lease:
+        """Make it last at least this long from now. It never shortens a lease, so it serves as a heartbeat."""
+        return lifecycle.renew_lease(self.find(id).id, actor=self.actor, **self.body)
+
+    @action(detail=True, methods=["post"])
+    @Operation(Scope.LEASE_WRITE, own=True, body=shapes.CancelInput, response=shapes.LeaseOutput)
+    def cancel(self, request: HttpRequest, id: UUID) -> Lease:
+        """End it now and free its resource. A holder may where the policy allows it."""
+        return lifecycle.cancel_lease(self.find(id).id, actor=self.actor, **self.body)
+
+    @action(detail=True, methods=["post"])
+    @Operation(Scope.LEASE_ADMIN, body=shapes.ReinstateInput, response=shapes.LeaseOutput)
+    def reinstate(self, request: HttpRequest, id: UUID) -> Lease:
+        """Bring back an expired or cancelled lease. Conflicts are checked again, and it gets a new fencing token."""
+        return lifecycle.reinstate_lease(self.find(id).id, actor=self.actor, **self.body)

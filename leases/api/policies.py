@@ -1,0 +1,98 @@
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from rest_framework import serializers
+
+from accounts.channels import CHANNELS
+from accounts.scopes import Scope
+from core import records
+from core.api.inputs import Choice, ExternalId, Id, Input, Many, Text
+from core.api.outputs import RecordOutput
+from core.api.pagination import PageQuery
+from core.api.records import RecordViewSet, record_operations
+from core.errors import Problem
+from leases.api.fields import Seconds
+from leases.models import NoticePolicy
+from leases.models.policies import default_channels
+from leases.services import policies
+
+
+class Setting(Seconds):
+    def __init__(self, help_text: str) -> None:
+        super().__init__(min_value=0, allow_null=True, default=None, help_text=help_text)
+
+
+class PolicySettings(serializers.Serializer[Any]):
+    """The fields that go out as they come in."""
+
+    name = Text(200)
+    notice_seconds = Many(Seconds(), policies.MOST_NOTICES, default=list, help_text="How long before the end to warn.")
+    fit_to_term = serializers.BooleanField(
+        default=False, help_text="Send only the three earliest notices that fall in the second half of the term."
+    )
+    send_hour = serializers.IntegerField(min_value=0, max_value=23, default=9, help_text="For whole-day leases.")
+    notify_at_expiry = serializers.BooleanField(default=True)
+    notify_holder = serializers.BooleanField(default=True)
+    notify_manager = serializers.BooleanField(default=True)
+    channels = Many(
+        Choice(CHANNELS), 10, unique=True, default=default_channels, help_text="With none, each user's own choice."
+    )
+    notice_template = Text(100, allow_blank=True, default="")
+    grace_template = Text(100, allow_blank=True, default="")
+    expiry_template = Text(100, allow_blank=True, default="")
+    overdue_template = Text(100, allow_blank=True, default="")
+    overdue_repeat_days = serializers.IntegerField(min_value=0, max_value=3660, default=7, help_text="0 sends it once.")
+    min_term_seconds = Setting("The shortest term.")
+    max_term_seconds = Setting("The longest term, extensions included.")
+    grace_seconds = Setting("How long after its end a lease can still be extended.")
+    auto_renew_seconds = Setting("What each automatic renewal adds.")
+    auto_renew_ahead_seconds = Setting("How long before the end it renews. By default, a tenth of a renewal.")
+    auto_renew_limit = serializers.IntegerField(min_value=0, max_value=10**9, allow_null=True, default=None)
+    holder_can_book = serializers.BooleanField(default=False)
+    holder_can_extend = serializers.BooleanField(default=False)
+    holder_can_release = serializers.BooleanField(default=False)
+    link_extension_seconds = Setting("What the link in a holder's notice adds. Needs `holder_can_extend`.")
+
+
+class NoticePolicyInput(Input, PolicySettings):
+    is_default = serializers.BooleanField(required=False, help_text="True takes the place of the present default.")
+    also_notify_ids = Many(Id(), policies.MOST_NAMED_USERS, unique=True, default=list)
+    external_id = ExternalId()
+
+
+class NoticePolicyQuery(PageQuery):
+    name = Text(200, required=False)
+    is_default = serializers.BooleanField(required=False)
+
+
+class NoticePolicyOutput(RecordOutput, PolicySettings):
+    is_default = serializers.BooleanField()
+    also_notify_ids = serializers.SerializerMethodField()
+
+    def get_also_notify_ids(self, policy: NoticePolicy) -> list[UUID]:
+        return [user.id for user in policy.also_notify.all()]
+
+
+class PolicyViewSet(RecordViewSet[NoticePolicy]):
+    operations = record_operations(
+        read=Scope.LEASE_READ,
+        write=Scope.LEASE_ADMIN,
+        own=[],
+        body=NoticePolicyInput,
+        query=NoticePolicyQuery,
+        response=NoticePolicyOutput,
+    )
+
+    def visible(self) -> QuerySet[NoticePolicy]:
+        return NoticePolicy.objects.filter(deleted_at=None).prefetch_related("also_notify")
+
+    def create_many(self, items: Sequence[dict[str, Any] | Problem]) -> Sequence[NoticePolicy | Problem]:
+        return records.attempt_each(items, lambda values: policies.create_policy(values, actor=self.actor))
+
+    def change(self, record: NoticePolicy, values: dict[str, Any]) -> NoticePolicy:
+        return policies.update_policy(record.id, values, actor=self.actor)
+
+    def remove(self, record: NoticePolicy) -> None:
+        policies.delete_policy(record.id, actor=self.actor)

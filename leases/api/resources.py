@@ -1,0 +1,128 @@
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+from rest_framework import serializers
+
+from accounts.scopes import Scope
+from core.api.inputs import ExternalId, Id, Input, Instant, JsonObject, Text
+from core.api.outputs import Output, RecordOutput
+from core.api.pagination import PageQuery, paginate
+from core.api.records import READS, RecordViewSet, record_operations
+from core.api.views import Operation, action
+from core.errors import Invalid, Problem
+from leases import bookings, selectors, services
+from leases.api.fields import FencingToken, Seconds, for_caller
+from leases.api.lease_shapes import LeaseStatusOutput
+from leases.models import Lease, Resource
+
+MOST_PERIODS = 100
+
+
+class ResourceInput(Input):
+    name = Text(200)
+    type = Text(64, allow_blank=True, default="")
+    location = Text(200, allow_blank=True, default="")
+    description = Text(5000, allow_blank=True, default="")
+    exclusive = serializers.BooleanField(default=True, help_text="Only one lease at a time.")
+    in_service = serializers.BooleanField(default=True)
+    policy_id = Id(allow_null=True, default=None)
+    metadata = JsonObject()
+    external_id = ExternalId()
+
+
+class ResourceQuery(PageQuery):
+    name = Text(200, required=False)
+    type = Text(64, required=False)
+    location = Text(200, required=False)
+    exclusive = serializers.BooleanField(required=False)
+    in_service = serializers.BooleanField(required=False)
+    external_id = ExternalId()
+    free_from = Instant(required=False, help_text="Only those that are free from then. By default, from now.")
+    free_until = Instant(required=False, help_text="Only those that are free until then. By default, for good.")
+
+
+class AvailabilityQuery(Input):
+    free_from = Instant(required=False, help_text="By default, now.")
+    free_until = Instant(required=False, help_text="By default, there is no bound.")
+    duration_seconds = Seconds(required=False, help_text="Leave out gaps that are shorter.")
+
+
+class FenceInput(Input):
+    fencing_token = FencingToken(required=True, allow_null=False)
+
+
+class ResourceOutput(RecordOutput):
+    name = serializers.CharField()
+    type = serializers.CharField()
+    location = serializers.CharField()
+    description = serializers.CharField()
+    exclusive = serializers.BooleanField()
+    in_service = serializers.BooleanField()
+    policy_id = serializers.UUIDField(allow_null=True)
+    metadata = serializers.DictField(required=False, help_text="Not shown to a holder.")
+
+
+class PeriodOutput(Output):
+    starts_at = serializers.DateTimeField()
+    ends_at = serializers.DateTimeField(allow_null=True)
+
+
+class AvailabilityOutput(Output):
+    free = PeriodOutput(many=True, help_text=f"The first {MOST_PERIODS} gaps, earliest first.")
+
+
+class ResourceViewSet(RecordViewSet[Resource]):
+    operations = record_operations(
+        read=Scope.LEASE_READ,
+        write=Scope.LEASE_WRITE,
+        own=READS,
+        body=ResourceInput,
+        query=ResourceQuery,
+        response=ResourceOutput,
+    )
+
+    def visible(self) -> QuerySet[Resource]:
+        return selectors.visible_resources(self.actor, str(self.operation.scope))
+
+    def render(self, obj: Any) -> dict[str, Any]:
+        return for_caller(super().render(obj), self.actor, "metadata")
+
+    def create_many(self, items: Sequence[dict[str, Any] | Problem]) -> Sequence[Resource | Problem]:
+        return services.create_resources(items, actor=self.actor)
+
+    def change(self, record: Resource, values: dict[str, Any]) -> Resource:
+        return services.update_resource(record.id, values, actor=self.actor)
+
+    def remove(self, record: Resource) -> None:
+        services.delete_resource(record.id, actor=self.actor)
+
+    def list(self, request: HttpRequest) -> dict[str, Any]:
+        """List them, newest first. `free_from` and `free_until` find those that can be leased for a period."""
+        resources = self.visible()
+        if "free_from" in self.query or "free_until" in self.query:
+            resources = resources.filter(selectors.free_between(*self._period()))
+        return paginate(resources, self.query, self.render)
+
+    @action(detail=True)
+    @Operation(Scope.LEASE_READ, own=True, query=AvailabilityQuery, response=AvailabilityOutput)
+    def availability(self, request: HttpRequest, id: UUID) -> dict[str, Any]:
+        """Ask when it is free."""
+        gaps = bookings.free_periods(self.find(id), *self._period(), self.query.get("duration_seconds", 0))
+        return {"free": [{"starts_at": start, "ends_at": end} for start, end in gaps[:MOST_PERIODS]]}
+
+    @action(detail=True, methods=["post"])
+    @Operation(Scope.LEASE_READ, body=FenceInput, response=LeaseStatusOutput, writes=False)
+    def fence(self, request: HttpRequest, id: UUID) -> Lease:
+        """Check a fencing token. The answer is the lease that holds the resource with it now, or 409."""
+        return bookings.holder_of_token(self.find(id), self.body["fencing_token"], timezone.now())
+
+    def _period(self) -> tuple[datetime, datetime | None]:
+        start, end = self.query.pop("free_from", timezone.now()), self.query.pop("free_until", None)
+        if end and end <= start:
+            raise Invalid("The period must end after it starts.", field="free_until")
+        return start, end

@@ -1,0 +1,9 @@
+from core.api.views import routes
+from leases.api.leases import LeaseViewSet
+from leases.api.payments import PaymentViewSet
+from leases.api.policies import PolicyViewSet
+from leases.api.resources import ResourceViewSet
+
+urlpatterns = routes(
+    resources=ResourceViewSet, leases=LeaseViewSet, notice_policies=PolicyViewSet, payments=PaymentViewSet
+)

@@ -1,0 +1,31 @@
+"""The sweep that tells of overdue payments."""
+
+from datetime import datetime, time, timedelta
+
+from django.db.models import QuerySet
+
+from core import batches, bulk
+from core.localtime import to_utc
+from leases import notices, wording
+from leases.models import Payment
+from leases.selectors import Policies
+
+
+def waiting() -> QuerySet[Payment]:
+    return Payment.objects.order_by("due_at")
+
+
+def chase_due_payments() -> int:
+    return batches.process_due(waiting().select_related("lease__resource"), _chase)
+
+
+def _chase(payments: list[Payment], now: datetime) -> None:
+    policies = Policies.for_leases(payment.lease for payment in payments)
+    due = [notices.Notice(wording.OVERDUE, payment.lease, payment.due_at, payment) for payment in payments]
+    for payment in payments:
+        policy, zone = policies.of(payment.lease), payment.lease.zone
+        next_day = now.astimezone(zone).date() + timedelta(days=policy.overdue_repeat_days)
+        again = to_utc(datetime.combine(next_day, time(policy.send_hour)), zone)
+        payment.last_notice_at, payment.due_at = now, again if policy.overdue_repeat_days else None
+    bulk.update(payments, ["last_notice_at", "due_at"])
+    notices.send(due, policies, now)

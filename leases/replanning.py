@@ -1,0 +1,95 @@
+"""Bringing existing leases in line with a policy that is new or has changed."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from accounts.scopes import Scope
+from core import audit, batches
+from core.actors import Actor
+from leases import notices, planning, wording
+from leases.duty_names import REPLAN
+from leases.journal import TERM_FIELDS, Journal
+from leases.models import EventType, Lease, NoticePolicy
+from leases.selectors import Policies, following
+from leases.services.locks import lock_leases
+
+SWEEP = Actor.sweep(REPLAN)
+
+
+class Replanned(NamedTuple):
+    checked: int
+    changed: int
+    caught_up: int
+
+
+def waiting() -> QuerySet[NoticePolicy]:
+    return NoticePolicy.objects.order_by("due_at")
+
+
+def replan_due_policies() -> int:
+    def handle(policies: list[NoticePolicy], now: datetime) -> None:
+        (policy,) = policies
+        policy.replanned_to = replan_next_leases(policy)
+        policy.due_at = now if policy.replanned_to else None
+        policy.save(update_fields=["replanned_to", "due_at"])
+
+    return batches.process_due(waiting(), handle, size=1)
+
+
+def replan_next_leases(policy: NoticePolicy) -> UUID | None:
+    """Replan one batch of the policy's leases, and return the last one's id if there may be more."""
+    ids = _next_ids(following(policy), policy.replanned_to)
+    _replan(ids, SWEEP)
+    return ids[-1] if len(ids) == batches.BATCH_SIZE else None
+
+
+def backfill(
+    which: Q, *, actor: Actor, assign: NoticePolicy | None = None, catch_up: bool = False, dry_run: bool = False
+) -> Iterator[Replanned]:
+    """Replan these leases, a batch to a transaction. Running it again repeats no notice."""
+    actor.require(Scope.LEASE_ADMIN)
+    last = None
+    while ids := _next_ids(which, last):
+        with transaction.atomic():
+            done = _replan(ids, actor, assign=assign, catch_up=catch_up)
+            if done.changed or done.caught_up:
+                audit.record(actor, "replanned", Lease, changed=done.changed, caught_up=done.caught_up)
+            transaction.set_rollback(dry_run)
+        last = ids[-1]
+        yield done
+
+
+def _next_ids(which: Q, after: UUID | None) -> list[UUID]:
+    leases = Lease.objects.filter(which, ended_at=None).order_by("id")
+    return list((leases.filter(id__gt=after) if after else leases).values_list("id", flat=True)[: batches.BATCH_SIZE])
+
+
+def _replan(
+    ids: Sequence[UUID], actor: Actor, *, assign: NoticePolicy | None = None, catch_up: bool = False
+) -> Replanned:
+    if not ids:
+        return Replanned(0, 0, 0)
+    leases = [lease for lease in lock_leases(ids)[0].values() if not lease.ended_at]
+    assigned = {lease.id for lease in leases if assign and lease.assign({"policy_id": assign.id})}
+    journal = Journal(actor, Policies.for_leases(leases))
+    changed, late = [], []
+    for lease in leases:
+        policy, grace_limit = journal.policies.of(lease), lease.grace_limit
+        journal.adopt_policy(lease, rearm=lease.id in assigned)
+        if lease.id in assigned:
+            journal.note(lease, EventType.UPDATED, fields=["policy_id"])
+        if missed := catch_up and planning.missed_notice(lease, policy, journal.now):
+            lease.last_notice_at = journal.now
+            journal.note(lease, EventType.EXPIRING, catch_up=True)
+            late.append(notices.Notice(wording.EXPIRING, lease, journal.now))
+        replanned = lease.grace_limit != grace_limit or planning.next_step(lease, policy) != lease.due_at
+        if missed or replanned or lease.id in assigned:
+            changed.append(lease)
+    journal.update(changed, [*TERM_FIELDS, "policy_id"], revise=bool(assigned))
+    notices.send(late, journal.policies, journal.now)
+    return Replanned(len(leases), len(changed), len(late))

@@ -1,0 +1,174 @@
+"""What can be done to one lease: extend, renew, cancel, reinstate and delete it."""
+
+from datetime import date, datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+
+from accounts.scopes import Scope
+from core import audit
+from core.actors import Actor
+from core.errors import Conflict, Forbidden, Invalid
+from leases import terms
+from leases.bookings import Calendar
+from leases.journal import TERM_FIELDS, Journal
+from leases.models import EventType, Lease, Status
+from leases.selectors import Policies
+from leases.services.checks import check_grant, check_token
+from leases.services.locks import lock_lease
+
+
+@transaction.atomic
+def extend_lease(
+    lease_id: UUID,
+    *,
+    actor: Actor,
+    seconds: int | None = None,
+    ends_at: date | None = None,
+    fencing_token: int | None = None,
+) -> Lease:
+    """Move the end later, by some seconds or to a given time or day, and withdraw notices about the old end."""
+    if (seconds is None) == (ends_at is None):
+        raise Invalid("Give one of extend_duration_seconds and ends_at.", field="extend_duration_seconds")
+    lease, journal = _open_to_extend(lease_id, actor, fencing_token)
+    if lease.ends_at is None:
+        raise Conflict("This lease has no end to extend.", code="lease_open_ended")
+    field = "ends_at" if seconds is None else "extend_duration_seconds"
+    if seconds is not None:
+        ends_at = terms.later_by(lease.ends_at, seconds, lease.zone, lease.whole_days, field)
+    term, earliest = terms.read_term(lease, {"ends_at": ends_at}), max(lease.ends_at, journal.now)
+    if term["ends_at"] <= earliest:
+        raise Invalid(f"The new end must be after {terms.stamp(earliest)}.", field=field)
+    return _grant(lease, term, EventType.EXTENDED, journal)
+
+
+@transaction.atomic
+def renew_lease(lease_id: UUID, *, seconds: int, actor: Actor, fencing_token: int | None = None) -> Lease:
+    """Make the lease last at least this long from now. It never shortens one, so it serves as a heartbeat."""
+    lease, journal = _open_to_extend(lease_id, actor, fencing_token)
+    end = _from_now(lease, seconds, journal.now)
+    if lease.ends_at is None or (lease.starts_at and _is_before(end, lease.starts_at, lease)):
+        return lease
+    term = terms.read_term(lease, {"ends_at": end})
+    return lease if term["ends_at"] <= lease.ends_at else _grant(lease, term, EventType.RENEWED, journal)
+
+
+@transaction.atomic
+def cancel_lease(lease_id: UUID, *, actor: Actor, reason: str = "", fencing_token: int | None = None) -> Lease:
+    """End the lease now and free its resource. Cancelling it again changes nothing."""
+    lease, journal = _open(lease_id, actor)
+    if not journal.policies.of(lease).holder_can_release or not _is_holder(lease, actor):
+        _require_scope(actor, "release")
+    check_token(lease, fencing_token)
+    if lease.state != Status.CANCELLED:
+        _refuse_if_over(lease, journal.now)
+        _cancel(lease, reason, journal)
+        journal.update([lease], ["cancel_reason"])
+        audit.record(actor, "cancelled", lease)
+    return lease
+
+
+@transaction.atomic
+def reinstate_lease(lease_id: UUID, *, actor: Actor, seconds: int | None = None, ends_at: date | None = None) -> Lease:
+    """Bring back an expired or cancelled lease as a new grant: to its old end, a new one, or `seconds` from now."""
+    actor.require(Scope.LEASE_ADMIN)
+    if seconds is not None and ends_at is not None:
+        raise Invalid("Give ends_at or duration_seconds, not both.", field="duration_seconds")
+    lease, journal = _open(lease_id, actor)
+    now = journal.now
+    if not lease.is_over(now):
+        raise Conflict(
+            f"This lease is {lease.status_at(now)}, so there is nothing to reinstate.", code="lease_not_over"
+        )
+    end = ends_at if seconds is None else _from_now(lease, seconds, now)
+    term = terms.read_term(lease, {} if end is None else {"ends_at": end})
+    if term["ends_at"] and term["ends_at"] <= now:
+        raise Invalid("Reinstating needs an end in the future: give ends_at or duration_seconds.", field="ends_at")
+    lease.ended_at, lease.fencing_token, lease.cancel_reason = None, None, ""
+    lease.exclusive = lease.resource.exclusive
+    return _grant(lease, term, EventType.REINSTATED, journal)
+
+
+@transaction.atomic
+def delete_lease(lease_id: UUID, *, actor: Actor) -> None:
+    """Hide the lease, ending it first if need be. Its history and its debts stay."""
+    actor.require(Scope.LEASE_WRITE)
+    lease, journal = _open(lease_id, actor)
+    if not lease.is_over(journal.now):
+        _cancel(lease, "Deleted.", journal)
+    else:
+        journal.withdraw(lease, "The lease was deleted.")
+        if not lease.ended_at:
+            journal.expire(lease)
+            journal.note(lease, EventType.EXPIRED)
+    lease.deleted_at = journal.now
+    journal.update([lease], ["deleted_at", "cancel_reason"])
+    audit.record(actor, "deleted", lease)
+
+
+def _open(lease_id: UUID, actor: Actor) -> tuple[Lease, Journal]:
+    lease = lock_lease(lease_id)
+    return lease, Journal(actor, Policies.for_leases([lease]))
+
+
+def _open_to_extend(lease_id: UUID, actor: Actor, fencing_token: int | None) -> tuple[Lease, Journal]:
+    lease, journal = _open(lease_id, actor)
+    if not journal.policies.of(lease).holder_can_extend or not _is_holder(lease, actor):
+        _require_scope(actor, "extend")
+    check_token(lease, fencing_token)
+    _refuse_if_over(lease, journal.now)
+    return lease, journal
+
+
+def _is_holder(lease: Lease, actor: Actor) -> bool:
+    return lease.holder_id is not None and lease.holder_id == actor.user_id
+
+
+def _require_scope(actor: Actor, verb: str) -> None:
+    if not actor.can(Scope.LEASE_WRITE):
+        raise Forbidden(f"This lease's policy does not let you {verb} it.")
+
+
+def _refuse_if_over(lease: Lease, now: datetime) -> None:
+    if lease.is_over(now):
+        status = lease.status_at(now)
+        raise Conflict(f"This lease is {status}. Only reinstating brings it back.", code=f"lease_{status}")
+
+
+def _from_now(lease: Lease, seconds: int, now: datetime) -> date:
+    """A whole-day lease runs to the end of the day that this reaches."""
+    terms.check_duration(seconds, "duration_seconds")
+    end = now + timedelta(seconds=seconds)
+    return end.astimezone(lease.zone).date() if lease.whole_days else end
+
+
+def _is_before(end: date, start: datetime, lease: Lease) -> bool:
+    return end <= start if isinstance(end, datetime) else end < start.astimezone(lease.zone).date()
+
+
+def _grant(lease: Lease, term: dict[str, Any], event_type: str, journal: Journal) -> Lease:
+    details = {"previous_end": lease.ends_at}
+    was_scheduled = lease.state == Status.SCHEDULED
+    lease.assign(term)
+    calendar = Calendar([lease])
+    if event_type == EventType.REINSTATED and (other := calendar.in_the_way(lease)) and other.end <= journal.now:
+        # Someone else has had the resource in between, so the old start can no longer be true.
+        details["previous_start"], lease.starts_at = lease.starts_at, journal.now
+    check_grant(lease, journal)
+    calendar.book(lease, journal.actor)
+    journal.arm(lease)
+    journal.align(lease)
+    journal.note(lease, event_type, **details)
+    if lease.state == Status.ACTIVE and (was_scheduled or event_type == EventType.REINSTATED):
+        journal.note(lease, EventType.STARTED)
+    journal.update([lease], [*TERM_FIELDS, "exclusive", "cancel_reason"])
+    audit.record(journal.actor, str(event_type), lease)
+    return lease
+
+
+def _cancel(lease: Lease, reason: str, journal: Journal) -> None:
+    lease.state, lease.ended_at, lease.cancel_reason = Status.CANCELLED.value, journal.now, reason
+    journal.rebook(lease)
+    journal.withdraw(lease, "The lease was cancelled.")
+    journal.note(lease, EventType.CANCELLED, **({"reason": reason} if reason else {}))

@@ -1,0 +1,108 @@
+"""Keeping a lease's ledger."""
+
+from collections.abc import Sequence
+from datetime import datetime, time, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.scopes import Scope
+from core import audit, bulk, records
+from core.actors import Actor
+from core.api.inputs import YEARS
+from core.errors import Conflict, Invalid, Problem
+from core.localtime import day_start, to_utc
+from leases import money
+from leases.models import Lease, NoticePolicy, Payment
+from leases.selectors import Policies
+from notifications import outbox
+
+NOTICED = {"status", "due_date", "amount_minor", "currency"}  # What an overdue notice depends on.
+
+
+def create_payment(values: dict[str, Any], *, actor: Actor) -> Payment:
+    return records.only(create_payments([values], actor=actor))
+
+
+@transaction.atomic(savepoint=False)
+def create_payments(items: Sequence[dict[str, Any] | Problem], *, actor: Actor) -> list[Payment | Problem]:
+    """Each item needs `lease_id` and `due_date`. The amount and currency are the lease's, unless given."""
+    actor.require(Scope.LEASE_WRITE)
+    ids = {values["lease_id"] for values in records.accepted(items)}
+    rows = Lease.objects.filter(id__any=ids, deleted_at=None).select_related("resource") if ids else []
+    leases = {lease.id: lease for lease in rows}
+    policies, now = Policies.for_leases(leases.values()), timezone.now()
+
+    def build(values: dict[str, Any]) -> Payment:
+        if (lease := leases.get(values["lease_id"])) is None:
+            raise Invalid("No such lease.", field="lease_id")
+        payment = bulk.build(Payment, lease_id=lease.id, amount_minor=0)
+        payment.lease = lease
+        amount = lease.amount if values.get("amount") is None else values["amount"]
+        _apply(payment, values | {"amount": amount, "currency": values.get("currency") or lease.currency}, now)
+        _schedule(payment, policies.of(lease), now)
+        return payment
+
+    results = records.refuse_taken_ids(records.attempt_each(items, build))
+    payments = records.accepted(results)
+    bulk.insert(payments)
+    audit.record_many(actor, "created", payments)
+    return results
+
+
+@transaction.atomic
+def update_payment(payment_id: UUID, values: dict[str, Any], *, actor: Actor) -> Payment:
+    actor.require(Scope.LEASE_WRITE)
+    payment, now = records.lock(Payment, payment_id), timezone.now()
+    if values.get("lease_id", payment.lease_id) != payment.lease_id:
+        raise Invalid("A payment cannot move to another lease.", field="lease_id")
+    previous = payment.status
+    changed = _apply(payment, values, now)
+    if "status" in changed and payment.status == Payment.Status.REFUNDED and previous != Payment.Status.PAID:
+        raise Conflict(f"Only a paid payment can be refunded, and this one is {previous}.", field="status")
+    if not changed:
+        return payment
+    if "external_id" in changed:
+        records.only(records.refuse_taken_ids([payment]))
+    if NOTICED.intersection(changed):
+        outbox.withdraw([payment.id], "The payment changed." if payment.status in Payment.OWED else "It was paid.")
+        _schedule(payment, Policies.for_leases([payment.lease]).of(payment.lease), now)
+    payment.revise()
+    payment.save()
+    audit.record(actor, "updated", payment, fields=changed, status=payment.status)
+    return payment
+
+
+@transaction.atomic
+def delete_payment(payment_id: UUID, *, actor: Actor) -> None:
+    actor.require(Scope.LEASE_WRITE)
+    payment = records.lock(Payment, payment_id)
+    payment.deleted_at, payment.due_at = timezone.now(), None
+    payment.revise()
+    payment.save()
+    outbox.withdraw([payment.id], "The payment was deleted.")
+    audit.record(actor, "deleted", payment)
+
+
+def _apply(payment: Payment, values: dict[str, Any], now: datetime) -> list[str]:
+    fields = {name: value for name, value in values.items() if name not in ("amount", "lease_id")}
+    fields["currency"] = currency = money.clean_currency(values.get("currency") or payment.currency)
+    amount = payment.amount if values.get("amount") is None else values["amount"]
+    fields["amount_minor"] = money.to_minor(amount, currency)
+    if not fields["amount_minor"]:
+        raise Invalid("A payment needs an amount above 0.", field="amount")
+    owed = values.get("status", payment.status) in Payment.OWED
+    fields["paid_at"] = None if owed else values.get("paid_at") or payment.paid_at or now
+    changed = payment.assign(fields)
+    if payment.due_date.year not in YEARS:
+        raise Invalid(f"The year must be from {YEARS[0]} to {YEARS[-1]}.", field="due_date")
+    return changed
+
+
+def _schedule(payment: Payment, policy: NoticePolicy, now: datetime) -> None:
+    day_after, zone = payment.due_date + timedelta(days=1), payment.lease.zone
+    payment.overdue_at = day_start(day_after, zone)
+    first_notice = to_utc(datetime.combine(day_after, time(policy.send_hour)), zone)
+    payment.due_at = max(first_notice, now) if payment.status in Payment.OWED else None
