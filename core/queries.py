@@ -55,13 +55,15 @@ class _Noted(QuerySet[Any]):
     def filter(self, *args: Any, **kwargs: Any) -> Any:
         if self.steps is None or args:
             return super().filter(*args, **kwargs)
-        conditions, arguments = [], list(self.arguments)
+        conditions: list[tuple[str, Any]] = []
+        model: Any = self.model
+        arguments = list(self.arguments)
         for name, value in kwargs.items():
             if name.endswith("__any") and len(value) == 1 and None not in value:
                 name, (value,) = name.removesuffix("__any"), value
             if value is None or type(value) is bool:
                 conditions.append((name, value))
-            elif isinstance(value, UUID | str | datetime) and _compared_field(self.model, name):
+            elif isinstance(value, UUID | str | datetime) and _compared_field(model, name):
                 conditions.append((name, VALUE))
                 arguments.append(value)
             else:
@@ -138,7 +140,8 @@ class _Statement:
         self._rows: Any = _replay(
             model, steps, lambda name: _Placeholder(next(positions), _compared_field(model, name))
         )
-        self._compiler = compiler = self._rows.query.get_compiler(DEFAULT_DB_ALIAS)
+        compiler: Any = self._rows.query.get_compiler(DEFAULT_DB_ALIAS)
+        self._compiler = compiler
         self._sql, self._params = compiler.as_sql()
         converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
         compiler.get_converters = lambda columns: converters
