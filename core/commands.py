@@ -1,6 +1,10 @@
 """The base of Duebell's management commands."""
 
-from typing import Any
+import json
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
@@ -9,6 +13,8 @@ from core.actors import Actor
 from core.apps import migrations_are_applied
 from core.errors import Problem
 from core.keys import verify_keys
+
+PARTLY_DONE = 3  # 2 is taken: it is what a mistake in the arguments gives.
 
 
 class DuebellCommand(BaseCommand):
@@ -34,3 +40,52 @@ class DuebellCommand(BaseCommand):
                 raise CommandError("The database is not up to date. Run `duebell migrate` first.")
             call_command("migrate", verbosity=0, skip_checks=True)
         verify_keys()
+
+
+class Summary(NamedTuple):
+    data: dict[str, Any]  # What --json prints.
+    lines: list[str]  # What a person reads.
+    done: int = 0
+    failed: int = 0
+
+
+class ChangingCommand(DuebellCommand):
+    """A command that changes data. It exits with 0 if all went well, 3 if some rows failed, and 1 if all did."""
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--dry-run", action="store_true", help="Say what would happen, and change nothing.")
+        parser.add_argument("--json", action="store_true", help="Print the summary as one JSON object.")
+
+    def change(self, **options: Any) -> Summary:
+        """Do the work in batches, or only count it if `options["dry_run"]`."""
+        raise NotImplementedError
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            summary = self.change(**options)
+        except Problem as problem:
+            if options["json"]:
+                self.stdout.write(json.dumps({"error": problem.as_json()}))
+            raise
+        if options["json"]:
+            self.stdout.write(json.dumps(summary.data))
+        else:
+            for line in [*summary.lines, *(["This was a dry run: nothing was changed."] if options["dry_run"] else [])]:
+                self.stdout.write(line)
+        if summary.failed:
+            message = f"{summary.failed:,} {'row was' if summary.failed == 1 else 'rows were'} rejected."
+            raise CommandError(message, returncode=PARTLY_DONE if summary.done else 1)
+
+    @contextmanager
+    def progress(self, label: str) -> Iterator[Callable[[int, int], None]]:
+        """Gives a function to call with the rows done and the rows in all. The bar shows only on a terminal."""
+        if not self.stderr.isatty():
+            yield lambda done, total: None
+            return
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(label, total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -131,3 +131,22 @@ class Heartbeat(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class ImportSource(models.Model):
+    """A list that is imported again and again. Its rows' ids are apart from all others."""
+
+    id = models.UUIDField(primary_key=True, editable=False)
+    kind = models.CharField(max_length=32, editable=False)  # The name of its importer.
+    name = models.CharField(max_length=100)
+    signature = models.CharField(max_length=64, editable=False)  # A hash of the column names of its latest file.
+    mapping = EncryptedJSONField(default=dict, blank=True)
+    settings = EncryptedJSONField(default=dict, blank=True)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def id_space(self) -> str:
+        return f"source:{self.id}"

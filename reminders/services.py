@@ -30,13 +30,17 @@ def create_reminder(values: dict[str, Any], *, actor: Actor) -> Reminder:
 
 
 @transaction.atomic(savepoint=False)
-def create_reminders(items: Sequence[dict[str, Any] | Problem], *, actor: Actor) -> list[Reminder | Problem]:
+def create_reminders(
+    items: Sequence[dict[str, Any] | Problem], *, actor: Actor, id_space: str | None = None
+) -> list[Reminder | Problem]:
     now = timezone.now()
     editor = Editor(actor, records.accepted(items))
     deleted_versions = _deleted_versions(records.accepted(items), actor)
 
     def build(values: dict[str, Any]) -> Reminder:
         reminder = editor.build(values, now)
+        if id_space is not None:
+            reminder.id_space = id_space
         if reminder.version is not None and reminder.version <= deleted_versions.get(reminder.external_id, -1):
             raise _stale(f"It was deleted at version {deleted_versions[reminder.external_id]}.")
         planning.plan_afresh(reminder, now)

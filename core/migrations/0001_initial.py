@@ -27,6 +27,18 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="ImportSource",
+            fields=[
+                ("id", models.UUIDField(editable=False, primary_key=True, serialize=False)),
+                ("kind", models.CharField(editable=False, max_length=32)),
+                ("name", models.CharField(max_length=100)),
+                ("signature", models.CharField(editable=False, max_length=64)),
+                ("mapping", core.fields.EncryptedJSONField(blank=True, default=dict)),
+                ("settings", core.fields.EncryptedJSONField(blank=True, default=dict)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+            ],
+        ),
+        migrations.CreateModel(
             name="KnownKey",
             fields=[
                 ("fingerprint", models.CharField(max_length=8, primary_key=True, serialize=False)),

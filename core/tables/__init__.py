@@ -32,7 +32,7 @@ from core.tables.fields import Field, Kind, map_columns
 from core.tables.limits import MAX_FILE_BYTES
 from core.tables.reading import read_table
 from core.tables.table import Row, Table
-from core.tables.values import Record, records
+from core.tables.values import Record, Records, records
 from core.tables.writing import write_csv
 
 __all__ = [
@@ -41,6 +41,7 @@ __all__ = [
     "Field",
     "Kind",
     "Record",
+    "Records",
     "Row",
     "Table",
     "map_columns",

@@ -28,6 +28,16 @@ class Record(NamedTuple):
     error: str
 
 
+class Records:
+    """A table's records. Each pass over them reads the rows afresh."""
+
+    def __init__(self, table: Table, columns: list[Column]) -> None:
+        self._table, self._columns = table, columns
+
+    def __iter__(self) -> Iterator[Record]:
+        return _records(self._table, self._columns)
+
+
 class _BadCell(Exception):
     pass
 
@@ -38,7 +48,7 @@ def records(
     mapping: Mapping[str, str],
     date_order: str | None = None,
     decimal_mark: str | None = None,
-) -> Iterator[Record]:
+) -> Records:
     """Look at every row to settle how dates and amounts are written, or raise; then give a record for each row."""
     columns = [Column(field, name, table.columns.index(name)) for field in fields if (name := mapping.get(field.name))]
     for number, cells, fault in table.rows():
@@ -48,7 +58,7 @@ def records(
                     column.observe(number, cells[column.index])
     settle(columns, CONVENTIONS["date"], date_order)
     settle(columns, CONVENTIONS["amount"], decimal_mark)
-    return _records(table, columns)
+    return Records(table, columns)
 
 
 def _records(table: Table, columns: list[Column]) -> Iterator[Record]:

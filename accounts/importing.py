@@ -1,0 +1,169 @@
+"""Importing users, and finding the users that other imports name."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from accounts.addresses import address_hash
+from accounts.models import User
+from accounts.scopes import Scope
+from accounts.services import CLEANERS, create_users, update_user
+from core import records
+from core.actors import Actor
+from core.errors import Invalid, Problem
+from core.imports import Importer, Item, Outcome, register
+from core.keys import lookup_hash
+from core.tables import Field
+
+EMAIL_NAMES = ("email address", "mail", "work email", "contact email")
+LONGEST_NAME, LONGEST_EMAIL = 200, 254
+
+
+class Person(NamedTuple):
+    """Someone as a row names them."""
+
+    name: str
+    email: str
+
+    @classmethod
+    def of(cls, name: str | None, email: str | None = None) -> "Person | None":
+        if name and not email and "@" in name and " " not in name:
+            return cls("", name)
+        return cls(name or "", email or "") if name or email else None
+
+    @property
+    def key(self) -> str:
+        return f"email:{self.email.lower()}" if self.email else f"name:{self.name.casefold()}"
+
+    def is_user(self, user: User) -> bool:
+        if self.email:
+            return self.email.lower() == user.email.lower()
+        return self.name.casefold() == " ".join(user.name.split()).casefold()
+
+
+def users_by_email(emails: Iterable[str], *, outside: str | None = None) -> dict[str, UUID]:
+    """For each address, in lower case, the oldest user who has it. Active users come before the others."""
+    hashes = {address_hash(email): email.lower() for email in set(emails)}
+    if not hashes:
+        return {}
+    users = User.objects.filter(email_hash__any=hashes, email_hash__isnull=False, deleted_at=None)
+    users = users.exclude(id_space=outside) if outside else users
+    return {hashes[key]: pk for key, pk in users.order_by("is_active", "-id").values_list("email_hash", "id")}
+
+
+class People:
+    """The users that one batch names. An address finds any user; a name finds only one that this source created."""
+
+    def __init__(self, people: Iterable[Person], id_space: str, actor: Actor) -> None:
+        wanted: dict[str, Person] = {}
+        for person in people:
+            wanted.setdefault(person.key, person)
+        by_email = users_by_email(person.email for person in wanted.values() if person.email)
+        self._found: dict[str, UUID | Problem] = {f"email:{email}": pk for email, pk in by_email.items()}
+        unknown = {lookup_hash(key): key for key in wanted if key not in self._found}
+        if unknown:
+            own = User.objects.filter(id_space=id_space, external_id__any=unknown, deleted_at=None)
+            for external_id, pk in own.filter(external_id__isnull=False).values_list("external_id", "id"):
+                self._found[unknown.pop(str(external_id))] = pk
+        self.created: set[UUID] = set()
+        if unknown:
+            items = [_new_user(wanted[key], external_id, id_space) for external_id, key in unknown.items()]
+            for key, user in zip(unknown.values(), create_users(items, actor=actor), strict=True):
+                if isinstance(user, Problem):
+                    self._found[key] = user
+                else:
+                    self._found[key] = user.id
+                    self.created.add(user.id)
+
+    def id_of(self, person: Person, role: str) -> UUID:
+        found = self._found[person.key]
+        if isinstance(found, Problem):
+            raise Invalid(f"{role}: {found.message}")
+        return found
+
+
+def _new_user(person: Person, external_id: str, id_space: str) -> dict[str, Any] | Problem:
+    if len(person.name) > LONGEST_NAME or len(person.email) > LONGEST_EMAIL:
+        return Invalid(f"A name can have at most {LONGEST_NAME} characters, and an address {LONGEST_EMAIL}.")
+    return {"name": person.name, "email": person.email, "external_id": external_id, "id_space": id_space}
+
+
+@register
+class UserImporter(Importer):
+    """Roles, login names and passwords are no fields, so a file can give nobody access."""
+
+    name = "users"
+    model = User
+    scope = Scope.USER_WRITE
+    subject = "name and address"
+    id_may_be_blank = True
+    fields = (
+        Field("id"),
+        Field("external_id", aliases=("user id", "employee id", "employee number", "customer id", "member id")),
+        Field("name", "name", ("full name", "display name", "contact name")),
+        Field("first_name", "name", ("given name", "forename")),
+        Field("last_name", "name", ("surname", "family name")),
+        Field("email", aliases=EMAIL_NAMES),
+        Field("phone", aliases=("phone number", "mobile", "mobile number", "mobile phone", "telephone")),
+        Field("slack", aliases=("slack id",)),
+        Field("timezone", aliases=("tz",)),
+        Field("is_active", "boolean", ("active",)),
+        Field("metadata"),
+    )
+
+    @classmethod
+    def identity(cls, item: Item) -> Sequence[object]:
+        return [item.values.get("email") or item.values.get("phone") or _name(item)]
+
+    @classmethod
+    def same_subject(cls, item: Item) -> bool | None:
+        ways = [Person(_name(item), ""), Person("", item.values.get("email") or "")]
+        verdicts = [person.is_user(item.stored) for person in ways if any(person)]
+        return any(verdicts) if verdicts else None
+
+    def apply(self, items: Sequence[Item]) -> list[Outcome | Problem]:
+        self._match_by_email([item for item in items if not (item.stored or item.has_own_id)])
+        new = [item for item in items if not item.stored]
+        created = iter(create_users(records.attempt_each(new, self._values), actor=self.actor))
+
+        def outcome(item: Item) -> Outcome:
+            if not item.stored:
+                records.only([next(created)])
+                return Outcome.CREATED
+            values = self._values(item)
+            if changed := item.stored.assign(values):
+                update_user(item.stored.id, values, actor=self.actor)
+            return Outcome.of_change(changed)
+
+        return records.attempt_each(items, outcome)
+
+    def _match_by_email(self, items: list[Item]) -> None:
+        emails = {email.lower(): item for item in items if (email := item.values.get("email"))}
+        found = users_by_email(emails, outside=self.id_space)
+        users = User.objects.in_bulk(found.values())
+        for email, user_id in found.items():
+            emails[email].stored = users[user_id]
+
+    def _values(self, item: Item) -> dict[str, Any]:
+        row = item.values
+        values: dict[str, Any] = {
+            name: row[name] or "" for name in ("email", "phone", "slack", "timezone") if name in row
+        }
+        if row.keys() & {"name", "first_name", "last_name"}:
+            values["name"] = _name(item)
+        if self.zone_name and not values.get("timezone") and ("timezone" in row or not item.stored):
+            values["timezone"] = self.zone_name
+        self.check_lengths(values)
+        values |= {name: clean(values[name]) for name, clean in CLEANERS.items() if values.get(name)}
+        if row.get("is_active") is not None:
+            values["is_active"] = row["is_active"]
+        if not item.stored:
+            if not any(values.get(name) for name in ("name", "email", "phone")):
+                raise Invalid("A user needs a name, an email address or a phone number.")
+            values |= {"external_id": item.external_id, "id_space": self.id_space}
+        return values | {"metadata": self.metadata(item)}
+
+
+def _name(item: Item) -> str:
+    row = item.values
+    return row.get("name") or " ".join(filter(None, (row.get("first_name"), row.get("last_name"))))

@@ -1,0 +1,24 @@
+"""Importing records from a table file: one engine for every kind of record and every way in. See docs/import.md.
+
+    result = run_import("leases", data, Options(mapping={"ends_at": "Until"}, dry_run=True), actor, progress)
+
+An app offers a kind of record by registering an `Importer` in its `importing` module. A fault of the whole file raises
+a `Problem` before anything is written; a fault of one row is in the result. Call it outside any transaction, so that
+each batch commits by itself.
+"""
+
+from core.imports.engine import run_import
+from core.imports.importer import Importer, Item, Outcome, importer_named, importers, register
+from core.imports.results import Options, Result
+
+__all__ = [
+    "Importer",
+    "Item",
+    "Options",
+    "Outcome",
+    "Result",
+    "importer_named",
+    "importers",
+    "register",
+    "run_import",
+]

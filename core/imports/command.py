@@ -1,0 +1,98 @@
+"""The command line that every `import_...` command shares."""
+
+import os
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any, ClassVar
+
+from core.commands import ChangingCommand, Summary
+from core.errors import Invalid
+from core.imports import Options, Result, importer_named, run_import
+from core.tables import MAX_FILE_BYTES
+
+SHOWN = 10
+
+
+class ImportCommand(ChangingCommand):
+    importer: ClassVar[str]
+    settings: ClassVar[tuple[str, ...]] = ("timezone",)  # The options that are passed on to the importer.
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        fields = ", ".join(field.name for field in importer_named(self.importer).fields)
+        add = parser.add_argument
+        add("file", type=Path, metavar="FILE", help="CSV, TSV, XLSX, XLS or ODS.")
+        add("--map", action="append", default=[], metavar="FIELD=COLUMN", help=f"The fields are {fields}.")
+        add("--source", default="", metavar="NAME", help="The list that this is. By default, told by its columns.")
+        add("--timezone", metavar="ZONE", help="For rows that name none, such as Europe/Berlin.")
+        add("--date-order", choices=["dmy", "mdy"], help="For dates such as 1/2/2027.")
+        add("--decimal-mark", choices=[".", ","], metavar="MARK", help="A point or a comma, for amounts such as 1.234.")
+        add("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
+        add("--encoding", metavar="NAME", help="The encoding of a text file, such as cp1250.")
+        add("--rejected", type=Path, metavar="FILE", help="Where rejected rows go. By default, NAME-rejected.csv here.")
+
+    def change(self, **options: Any) -> Summary:
+        chosen = Options(
+            mapping=dict(map(_pair, options["map"])),
+            settings={name: options[name] for name in self.settings if options[name] is not None},
+            **{
+                name: options[name] for name in ("source", "sheet", "encoding", "date_order", "decimal_mark", "dry_run")
+            },
+        )
+        file, target = options["file"], options["rejected"]
+        if target and target.resolve() == file.resolve():
+            raise Invalid("The rejected rows would overwrite the file itself. Give --rejected another path.")
+        data = _read(file)
+        with self.progress(f"Importing {self.importer}") as report:
+            result = run_import(self.importer, data, chosen, self.actor, report)
+        written = None
+        if result.rejected and (target or not result.dry_run):
+            written = _write(target or Path(f"{file.stem}-rejected.csv"), result)
+        return Summary(
+            data=result.as_json() | {"rejected_file": written},
+            lines=_describe(result, written),
+            done=result.created + result.updated + result.unchanged,
+            failed=result.rejected,
+        )
+
+
+def _pair(text: str) -> tuple[str, str]:
+    field, equals, column = text.partition("=")
+    if not equals:
+        raise Invalid(f'Write --map as FIELD=COLUMN, not "{text}".')
+    return field.strip(), column
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_FILE_BYTES + 1)  # Enough for the reader to refuse it.
+    except OSError as error:
+        raise Invalid(f"Cannot read {path}: {error.strerror}.", code="unreadable_file") from None
+
+
+def _write(path: Path, result: Result) -> str | None:
+    try:
+        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(result.rejected_file)
+    except OSError as error:
+        result.notes.append(f"The rejected rows could not be written to {path}: {error.strerror}. Use --rejected.")
+        return None
+    return str(path)
+
+
+def _describe(result: Result, written: str | None) -> list[str]:
+    lines = [f"Source: {result.source}"]
+    lines.append("Columns: " + ", ".join(f'{field}="{column}"' for field, column in result.mapping.items()))
+    lines += result.notes
+    lines.append(", ".join(f"{count:,} {name}" for name, count in result.counts.items()) + ".")
+    lines.append(f"Messages that {'would' if result.dry_run else 'will'} go today: {result.messages_today:,}.")
+    if result.missing:
+        more = ", ..." if result.missing > SHOWN else "."
+        lines.append(f"Not in this file, and left alone: {', '.join(result.missing_ids[:SHOWN])}{more}")
+    lines += [f"Row {row}: {result.causes[row]}" for row in sorted(result.causes)[:SHOWN]]
+    if written:
+        lines.append(f"The rejected rows are in {written}. Correct them there, and import that file.")
+    elif result.rejected > SHOWN:
+        lines.append("To get every rejected row with its cause, add --rejected FILE.")
+    return lines

@@ -1,0 +1,106 @@
+"""One import from start to end: read, look for repeats, write in batches, and count."""
+
+from collections.abc import Callable
+
+from django.db import transaction
+
+from core import audit
+from core.actors import Actor
+from core.errors import Invalid, Problem
+from core.imports import rejects
+from core.imports.importer import Importer, Item, Outcome, importer_named
+from core.imports.matching import Repeats, item_batches, match
+from core.imports.results import LISTED, Options, Result
+from core.imports.sources import read_as_source
+from core.models import ImportSource
+from core.tables import Field, read_table
+
+Progress = Callable[[int, int], None]  # Rows done, and rows in all. Called between transactions.
+
+
+def run_import(name: str, data: bytes, options: Options, actor: Actor, progress: Progress | None = None) -> Result:
+    kind = importer_named(name)
+    actor.require(kind.scope)
+    named = [Field(column) for column in options.mapping.values() if column.strip()]  # They help to find the header.
+    table = read_table(data, [*kind.fields, *named], sheet=options.sheet, encoding=options.encoding)
+    if not table.count:
+        raise Invalid("The file has no rows below the names of its columns.", code="empty_file")
+    reading = read_as_source(kind, table, options)
+    source = reading.source
+    result = Result(source.name, reading.mapping, options.dry_run, table.count, list(table.notes))
+    if kept := [f"{key} {value}" for key, value in source.settings.items() if key not in options.settings and value]:
+        result.notes.append(f"Kept from this source's earlier imports: {', '.join(kept)}.")
+    source.settings = source.settings | options.settings
+    unmapped = set(table.columns) - set(reading.mapping.values())
+    importer = kind(actor, source.id_space, options.dry_run, unmapped, options.settings, source.settings)
+
+    repeats = Repeats()
+    for batch in item_batches(kind, reading.records):
+        for item in batch:
+            repeats.see(item)
+    if not source._state.adding and not rejects.is_rejects_file(table):
+        _count_missing(importer, repeats, result)
+
+    done = 0
+    for batch in item_batches(kind, reading.records):
+        if items := _sift(batch, repeats, result):
+            _write(importer, source, items, result)
+        done += len(batch)
+        if progress:
+            progress(done, table.count)
+
+    result.messages_today = importer.messages_today
+    if result.causes:
+        result.rejected_file = rejects.write_rejects(table, result.causes)
+    if not options.dry_run and (result.created or result.updated):
+        audit.record(actor, "imported", source, **result.counts)
+    return result
+
+
+def _sift(batch: list[Item], repeats: Repeats, result: Result) -> list[Item]:
+    items = []
+    for item in batch:
+        if cause := item.error or repeats.disagreement(item):
+            result.causes[item.number] = cause
+        elif repeats.is_duplicate(item):
+            result.duplicates += 1
+        else:
+            items.append(item)
+    return items
+
+
+@transaction.atomic
+def _write(importer: Importer, source: ImportSource, items: list[Item], result: Result) -> None:
+    """A dry run does the same work and takes it back, so that no rule can tell it from the real one."""
+    _lock_and_save(source)
+    match(type(importer), items, source.id_space)
+    result.causes.update((item.number, item.error) for item in items if item.error)
+    items = [item for item in items if not item.error]
+    outcomes = importer.apply(items)
+    for item, outcome in zip(items, outcomes, strict=True):
+        if isinstance(outcome, Problem):
+            result.causes[item.number] = outcome.message
+    result.created += outcomes.count(Outcome.CREATED)
+    result.updated += outcomes.count(Outcome.UPDATED)
+    result.unchanged += outcomes.count(Outcome.UNCHANGED)
+    # A mapping under which no row gets in is not worth remembering.
+    if importer.dry_run or all(isinstance(outcome, Problem) for outcome in outcomes):
+        transaction.set_rollback(True)
+
+
+def _lock_and_save(source: ImportSource) -> None:
+    """Imports of one source take turns, batch by batch, so that each sees what the other has written."""
+    values = {"signature": source.signature, "mapping": source.mapping, "settings": source.settings}
+    rows = ImportSource.objects.select_for_update()
+    stored, _ = rows.get_or_create(id=source.id, defaults={"kind": source.kind, "name": source.name, **values})
+    if any(getattr(stored, name) != value for name, value in values.items()):
+        rows.filter(id=source.id).update(**values)
+
+
+def _count_missing(importer: Importer, in_file: Repeats, result: Result) -> None:
+    rows = importer.stored().filter(id_space=importer.id_space, external_id__isnull=False)
+    for record_id, external_id in rows.values_list("id", "external_id").iterator(chunk_size=5000):
+        if external_id not in in_file and str(record_id) not in in_file:
+            result.missing += 1
+            if result.missing <= LISTED:
+                result.missing_ids.append(external_id)

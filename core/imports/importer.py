@@ -1,0 +1,134 @@
+"""What an app supplies to have its records imported."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any, ClassVar, TypeVar
+from uuid import UUID
+
+import orjson
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.module_loading import autodiscover_modules
+
+from core.actors import Actor
+from core.api.inputs import clean_zone
+from core.errors import Invalid, NotFound, Problem
+from core.localtime import day_start, zone
+from core.models import Record
+from core.tables import Field
+
+
+class Outcome(StrEnum):
+    CREATED = "created"
+    UPDATED = "updated"
+    UNCHANGED = "unchanged"
+
+    @classmethod
+    def of_change(cls, changed: Collection[str]) -> "Outcome":
+        return cls.UPDATED if set(changed) - {"metadata"} else cls.UNCHANGED
+
+
+@dataclass(slots=True)
+class Item:
+    """One row on its way in."""
+
+    number: int
+    values: dict[str, Any]  # By field, for the mapped ones but `id` and `external_id`.
+    extra: dict[str, str]  # By column, for the unmapped ones that have a value.
+    error: str
+    external_id: str = ""  # As given or, where the file has none, made from the row.
+    id: UUID | None = None  # Set where the row names a stored record by Duebell's own id.
+    has_own_id: bool = True  # False where `external_id` was made from the row.
+    stored: Any = None  # The record that it matches.
+
+    @property
+    def key(self) -> str:
+        return str(self.id) if self.id else self.external_id
+
+
+@dataclass
+class Importer:
+    """One import of one kind of record. It turns batches of items into calls of the app's services."""
+
+    name: ClassVar[str]
+    model: ClassVar[type[Record]]
+    scope: ClassVar[str]
+    fields: ClassVar[Sequence[Field]]  # With `id`, `external_id` and `metadata` among them.
+    expected: ClassVar[Sequence[str]] = ()  # Fields that need a column unless they are left out on purpose.
+    id_may_be_blank: ClassVar[bool] = False
+    subject: ClassVar[str] = ""  # What `same_subject` compares, as a message names it.
+
+    actor: Actor
+    id_space: str
+    dry_run: bool
+    unmapped: Collection[str]  # The columns that go into metadata.
+    given: dict[str, Any]  # The settings of this run.
+    settings: dict[str, Any]  # Those, over the ones that the source remembers.
+    messages_today: int = 0
+    zone_name: str = field(init=False)
+    midnight: datetime = field(init=False)  # The end of today.
+
+    def __post_init__(self) -> None:
+        self.zone_name = clean_zone(name) if (name := self.settings.get("timezone")) else ""
+        local = zone(self.zone_name or settings.DEFAULT_TIMEZONE)
+        self.midnight = day_start(timezone.now().astimezone(local).date() + timedelta(days=1), local)
+
+    @classmethod
+    def stored(cls) -> QuerySet[Any]:
+        return cls.model._default_manager.filter(deleted_at=None)
+
+    @classmethod
+    def identity(cls, item: Item) -> Sequence[object]:
+        """What tells a row that has no id from the others, and stays the same in the next edition."""
+        raise NotImplementedError
+
+    @classmethod
+    def same_subject(cls, item: Item) -> bool | None:
+        """Whether the row and its stored record are about the same thing. None where the row does not tell."""
+        return None
+
+    def apply(self, items: Sequence[Item]) -> list[Outcome | Problem]:
+        """Write one batch, inside a transaction. In a dry run it is rolled back, so later batches do not see it."""
+        raise NotImplementedError
+
+    def metadata(self, item: Item) -> dict[str, Any]:
+        """The stored metadata, with what the file's columns say in place of what they said before."""
+        found: dict[str, Any] = item.stored.metadata if item.stored else {}
+        if text := item.values.get("metadata"):
+            try:
+                parsed = orjson.loads(text)
+            except orjson.JSONDecodeError:
+                parsed = None
+            found = parsed if isinstance(parsed, dict) else found | {"metadata": text}
+        if item.id:  # The other columns of an export are Duebell's own, and say nothing new.
+            return found
+        return {name: value for name, value in found.items() if name not in self.unmapped} | item.extra
+
+    def check_lengths(self, values: dict[str, Any]) -> None:
+        for name, value in values.items():
+            limit = getattr(self.model._meta.get_field(name), "max_length", None)
+            if limit and len(value) > limit:
+                raise Invalid(f"The {name} can have at most {limit:,} characters.", field=name)
+
+
+I = TypeVar("I", bound=type[Importer])  # noqa: E741
+_IMPORTERS: dict[str, type[Importer]] = {}
+
+
+def register(importer: I) -> I:
+    _IMPORTERS[importer.name] = importer
+    return importer
+
+
+def importers() -> dict[str, type[Importer]]:
+    autodiscover_modules("importing")
+    return _IMPORTERS
+
+
+def importer_named(name: str) -> type[Importer]:
+    if name not in importers():
+        raise NotFound(f"Only these can be imported: {', '.join(sorted(_IMPORTERS))}.")
+    return _IMPORTERS[name]

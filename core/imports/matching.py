@@ -1,0 +1,96 @@
+"""Giving each row its key, and finding the stored record that it stands for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from uuid import UUID
+
+from core.batches import BATCH_SIZE
+from core.imports.importer import Importer, Item
+from core.imports.rejects import OWN_COLUMNS
+from core.keys import lookup_hash
+from core.tables import Record
+
+LONGEST_ID = 255
+
+
+def as_uuid(text: object) -> UUID | None:
+    try:
+        return UUID(text) if isinstance(text, str) and len(text) == 36 else None
+    except ValueError:
+        return None
+
+
+def item_batches(kind: type[Importer], records: Iterable[Record]) -> Iterator[list[Item]]:
+    remaining = iter(records)
+    while batch := list(islice(remaining, BATCH_SIZE)):
+        named = {as_uuid(record.values.get("id")) for record in batch} - {None}
+        known = set(kind.stored().filter(id__any=named).values_list("id", flat=True)) if named else set()
+        yield [_item(kind, record, known) for record in batch]
+
+
+def _item(kind: type[Importer], record: Record, known: set[UUID]) -> Item:
+    number, values, extra, _, error = record
+    needs_id = "external_id" in values and "id" not in values and not kind.id_may_be_blank
+    own_id, external_id = values.pop("id", None), values.pop("external_id", None)
+    for column in OWN_COLUMNS:
+        extra.pop(column, None)
+    item = Item(number, values, extra, error, external_id or own_id or "")
+    if own_id and (record_id := as_uuid(own_id)) in known:
+        item.id = record_id
+    if len(item.external_id) > LONGEST_ID:
+        item.external_id, item.error = "", f"The id can have at most {LONGEST_ID} characters."
+    elif not item.external_id and not error:
+        if needs_id:
+            item.error = "The row has no id, though the file has a column for it."
+        else:  # A keyed hash, because the row may be told apart by personal data.
+            parts = ("" if part is None else str(part).casefold() for part in kind.identity(item))
+            item.external_id, item.has_own_id = "row-" + lookup_hash("\n".join(parts)), False
+    return item
+
+
+def match(kind: type[Importer], items: Sequence[Item], id_space: str) -> None:
+    """Set each item's `stored`. Whatever is left without one gets created.
+
+    This is the only place where rows meet stored records. To keep a record that has left its table from getting a
+    twin, look up the unmatched external ids here, and restore the record or set the item's `error`.
+    """
+    ids = [item.id for item in items if item.id]
+    names = [item.external_id for item in items if not item.id]
+    by_id = {record.id: record for record in kind.stored().filter(id__any=ids)} if ids else {}
+    in_source = kind.stored().filter(id_space=id_space, external_id__any=names, external_id__isnull=False)
+    by_name = {record.external_id: record for record in in_source} if names else {}
+    for item in items:
+        item.stored = by_id.get(item.id) if item.id else by_name.get(item.external_id)
+        if item.id and not item.stored:
+            item.error = "It was deleted while the file was being imported."
+
+
+class Repeats:
+    """Finds the rows that share a key. It sees the whole file first, so that neither of two rivals gets in."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, int] = {}  # For each key, its first good row and a hash of its values, in one number.
+        self._rivals: dict[str, tuple[int, int]] = {}
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._first
+
+    def see(self, item: Item) -> None:
+        if item.error:
+            self._first.setdefault(item.key, 0)
+            return
+        mark = hash(tuple(item.values.values())) % 2**64
+        if not (first := self._first.get(item.key)):
+            self._first[item.key] = item.number << 64 | mark
+        elif first % 2**64 != mark:
+            self._rivals.setdefault(item.key, (first >> 64, item.number))
+
+    def disagreement(self, item: Item) -> str:
+        if not (rows := self._rivals.get(item.key)):
+            return ""
+        if item.has_own_id:
+            return f"Rows {rows[0]} and {rows[1]} have the same id but disagree. Keep the right one."
+        return f"Rows {rows[0]} and {rows[1]} look like one entry but disagree. Keep one, or add a column of ids."
+
+    def is_duplicate(self, item: Item) -> bool:
+        return self._first.get(item.key, item.number << 64) >> 64 != item.number

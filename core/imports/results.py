@@ -1,0 +1,58 @@
+"""What goes into an import and what comes out, as plain data."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+COUNTS = ("created", "updated", "unchanged", "duplicates", "missing", "rejected")
+LISTED = 100  # How many rejected rows and missing ids a summary names.
+
+
+@dataclass(frozen=True)
+class Options:
+    mapping: dict[str, str] = field(default_factory=dict)  # {field: column}. A column of "" leaves the field out.
+    source: str = ""
+    sheet: str | None = None
+    encoding: str | None = None
+    date_order: str | None = None
+    decimal_mark: str | None = None
+    dry_run: bool = False
+    settings: dict[str, Any] = field(default_factory=dict)  # The importer's own. The source remembers them.
+
+
+@dataclass
+class Result:
+    source: str
+    mapping: dict[str, str]
+    dry_run: bool
+    rows: int
+    notes: list[str]
+    created: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    duplicates: int = 0
+    missing: int = 0
+    messages_today: int = 0
+    missing_ids: list[str] = field(default_factory=list)  # The first of them.
+    causes: dict[int, str] = field(default_factory=dict)  # Of every rejected row, by its number.
+    rejected_file: bytes = b""  # CSV that can be corrected and imported.
+
+    @property
+    def rejected(self) -> int:
+        return len(self.causes)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in COUNTS}
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            **self.counts,
+            "rows": self.rows,
+            "messages_today": self.messages_today,
+            "dry_run": self.dry_run,
+            "source": self.source,
+            "mapping": self.mapping,
+            "notes": self.notes,
+            "missing_ids": self.missing_ids,
+            "rejections": [{"row": row, "cause": self.causes[row]} for row in sorted(self.causes)[:LISTED]],
+        }

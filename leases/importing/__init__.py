@@ -1,0 +1,3 @@
+from leases.importing.importer import LeaseImporter
+
+__all__ = ["LeaseImporter"]

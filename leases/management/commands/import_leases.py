@@ -1,0 +1,16 @@
+from argparse import ArgumentParser, BooleanOptionalAction
+
+from core.imports.command import ImportCommand
+
+
+class Command(ImportCommand):
+    help = "Create and update leases from a spreadsheet, with their resources and holders."
+    importer = "leases"
+    settings = ("timezone", "exclusive", "manager", "policy")
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        add = parser.add_argument
+        add("--exclusive", action=BooleanOptionalAction, help="New resources take only one lease at a time.")
+        add("--manager", metavar="EMAIL", help="Who is told about leases whose row names no manager.")
+        add("--policy", metavar="NAME", help="The notice policy of these leases.")

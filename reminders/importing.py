@@ -1,0 +1,169 @@
+"""Importing reminders, for the users whose addresses their rows give."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime, time
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from accounts.channels import CHANNELS
+from accounts.importing import EMAIL_NAMES, People, Person
+from accounts.scopes import Scope
+from core import records
+from core.errors import Invalid, Problem
+from core.imports import Importer, Item, Outcome, register
+from core.tables import Field
+from notifications.states import PRIORITIES, Priority
+from reminders.editing import Editor
+from reminders.leads import MOST_LEADS
+from reminders.models import Reminder
+from reminders.services import create_reminders, update_reminder
+from reminders.timetable import Timetable
+
+MORNING = time(9)  # For a row that gives a day and no time.
+_SEPARATOR = re.compile(r"[\s,;|]+")
+_CLOCK = re.compile(r"(\d{1,2})(?:[:.](\d\d))?(?::(\d\d))? ?(?:([ap])\.?m\.?)?", re.IGNORECASE)
+
+Written = tuple[Outcome, Reminder]
+
+
+@register
+class ReminderImporter(Importer):
+    name = "reminders"
+    model = Reminder
+    scope = Scope.REMINDER_WRITE
+    subject = "user"
+    fields = (
+        Field("id"),
+        Field("external_id", aliases=("reminder id", "reference", "ref")),
+        Field("email", aliases=(*EMAIL_NAMES, "user email", "user", "recipient"), required=True),
+        Field("name", "name", ("user name", "full name")),
+        Field("title", "name", ("subject", "reminder", "task"), required=True),
+        Field("description", aliases=("details", "message", "notes")),
+        Field("trigger_time", "date", ("when", "date", "due", "due date", "due at", "remind at"), required=True),
+        Field("time", aliases=("time of day", "due time")),
+        Field("timezone", aliases=("tz",)),
+        Field("recurrence", aliases=("repeat", "repeats", "rrule", "frequency")),
+        Field("lead_times"),
+        Field("channels", aliases=("channel",)),
+        Field("priority"),
+        Field("metadata"),
+    )
+
+    @classmethod
+    def stored(cls) -> QuerySet[Any]:
+        return super().stored().select_related("user")
+
+    @classmethod
+    def identity(cls, item: Item) -> Sequence[object]:
+        return [item.values.get(name) for name in ("email", "title", "trigger_time", "time")]
+
+    @classmethod
+    def same_subject(cls, item: Item) -> bool | None:
+        return _person(item).is_user(item.stored.user)
+
+    def apply(self, items: Sequence[Item]) -> list[Outcome | Problem]:
+        written = self._update([item for item in items if item.stored])
+        new = [item for item in items if not item.stored]
+        while new:
+            # A rejected row must leave no user behind. Where one would, the batch goes again without it.
+            with transaction.atomic():
+                people = People(map(_person, new), self.id_space, self.actor)
+                created = self._create(new, people)
+                tidy = people.created <= {reminder.user_id for _, reminder in records.accepted(created.values())}
+                transaction.set_rollback(not tidy)
+            written |= created
+            new = [] if tidy else [item for item in new if not isinstance(created[item.number], Problem)]
+        self.messages_today += sum(self._messages(reminder) for _, reminder in records.accepted(written.values()))
+        return records.attempt_each((written[item.number] for item in items), lambda each: each[0])
+
+    def _create(self, items: list[Item], people: People) -> dict[int, Written | Problem]:
+        def values(item: Item) -> dict[str, Any]:
+            user_id: UUID = people.id_of(_person(item), "Email")
+            return self._values(item) | {"user_id": user_id, "external_id": item.external_id}
+
+        reminders = create_reminders(records.attempt_each(items, values), actor=self.actor, id_space=self.id_space)
+        results = records.attempt_each(reminders, lambda reminder: (Outcome.CREATED, reminder))
+        return {item.number: result for item, result in zip(items, results, strict=True)}
+
+    def _update(self, items: list[Item]) -> dict[int, Written | Problem]:
+        if not items:
+            return {}
+        editor = Editor(self.actor, [], [item.stored.user_id for item in items])
+
+        def update(item: Item) -> Written:
+            if not self.same_subject(item):
+                raise Invalid("A reminder cannot pass to another user. Give this row a new id.")
+            values = self._values(item)
+            changed = editor.change(item.stored, values)  # Tried in memory, so that an unchanged row costs no query.
+            reminder = update_reminder(item.stored.id, values, actor=self.actor) if changed else item.stored
+            return Outcome.of_change(changed), reminder
+
+        return {item.number: result for item, result in zip(items, records.attempt_each(items, update), strict=True)}
+
+    def _values(self, item: Item) -> dict[str, Any]:
+        row = item.values
+        values: dict[str, Any] = {
+            name: row[name] or "" for name in ("title", "description", "recurrence") if name in row
+        }
+        self.check_lengths(values)
+        if values.get("recurrence", "").lower() in ("once", "never", "none", "no"):
+            values["recurrence"] = ""
+        values |= {"trigger_time": _moment(row["trigger_time"], row.get("time")), "metadata": self.metadata(item)}
+        if zone_name := row.get("timezone") or ((not item.stored or "timezone" in self.given) and self.zone_name):
+            values["timezone"] = zone_name
+        if "lead_times" in row:
+            values["lead_times"] = _words(row["lead_times"])
+            if len(values["lead_times"]) > MOST_LEADS:
+                raise Invalid(f"A reminder can have at most {MOST_LEADS} lead times.")
+        if "channels" in row:
+            values["channels"] = [_choice(word, CHANNELS, "channel") for word in _words(row["channels"])]
+        if "priority" in row:
+            name = row["priority"]
+            values["priority"] = (
+                PRIORITIES[_choice(name, list(PRIORITIES), "priority")] if name else Priority.MEDIUM.value
+            )
+        return values
+
+    def _messages(self, reminder: Reminder) -> int:
+        at, firings = reminder.due_at, 0
+        if at and at < self.midnight:
+            timetable = Timetable(reminder)
+            while at and at < self.midnight:
+                at, firings = timetable.firing_after(at), firings + 1
+        return firings * (1 + len(reminder.recipients))
+
+
+def _person(item: Item) -> Person:
+    return Person(item.values.get("name") or "", item.values["email"])
+
+
+def _words(text: str | None) -> list[str]:
+    return [word for word in _SEPARATOR.split(text or "") if word]
+
+
+def _choice(text: str, choices: Sequence[str], noun: str) -> str:
+    if (word := text.lower().replace("-", "_")) not in choices:
+        raise Invalid(f'There is no {noun} "{text[:40]}". Use one of {", ".join(choices)}.')
+    return word
+
+
+def _moment(day: Any, clock: str | None) -> datetime:
+    if not isinstance(day, datetime):
+        return datetime.combine(day, _time_of_day(clock) if clock else MORNING)
+    if clock and _time_of_day(clock) != day.time():
+        raise Invalid("The date has a time of its own, and the time column gives another.")
+    return day
+
+
+def _time_of_day(text: str) -> time:
+    if found := _CLOCK.fullmatch(text):
+        hour, minute, second = (int(part or 0) for part in found.groups()[:3])
+        half = (found[4] or "").lower()
+        # A bare "5" or "0.25" could be a count, an afternoon or a spreadsheet's fraction of a day.
+        if (1 <= hour <= 12 if half else hour < 24 and ":" in text) and minute < 60 and second < 60:
+            return time(hour % 12 + 12 * (half == "p") if half else hour, minute, second)
+    raise Invalid(f'"{text[:40]}" is not a time of day, such as 14:30 or 2:30 pm.')
