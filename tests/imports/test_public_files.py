@@ -43,6 +43,12 @@ def leeds(shared_data):
     return shared_data / "leases" / "leeds-mast-leases.csv"
 
 
+def notice_days(end, imported=date(2027, 1, 4)):
+    """By default, the first three warnings that are still ahead, and then word of the end on the day after it."""
+    warnings = [day for days in (90, 30, 7, 1, 0) if (day := end - timedelta(days)) > imported]
+    return [*warnings[:3], end + timedelta(1)]
+
+
 def traces():
     return Lease.objects.aggregate(Max("revision")), LeaseEvent.objects.count(), AuditEntry.objects.count()
 
@@ -72,9 +78,9 @@ def test_the_gsa_file_imports_once_and_its_manager_gets_the_right_notices(leases
     assert leases(resaved, *mapped(GSA_COLUMNS)).counts == {"unchanged": 7473, "duplicates": 50}
     assert traces() == before
 
-    # The default policy warns 90, 30 and 7 days ahead at 09:00, and tells of the end once the last day is over.
     ends = {row["Lease Number"]: (row["Lease Expiration Date"], row["Location Code"]) for row in rows}
     numbers = dict(Lease.objects.values_list("id", "external_id"))
+    plans = {number: notice_days(end) for number, (end, _) in ends.items()}
     told = 0
     for day in (date(2027, 1, 5) + timedelta(days) for days in range(28)):
         clock.set(f"{day}T09:00:00+00:00")
@@ -82,7 +88,7 @@ def test_the_gsa_file_imports_once_and_its_manager_gets_the_right_notices(leases
         sweep()
         clock.advance(hours=1)
         sweep()
-        expected = {number for number, (end, _) in ends.items() if (end - day).days in (90, 30, 7, -1)}
+        expected = {number for number, days in plans.items() if day in days}
         notices = Notification.objects.filter(channel="email", source_type="lease")
         today = notices.filter(created_at__date=day).values_list("source_id", flat=True)
         assert sorted(numbers[key] for key in today) == sorted(expected), day
