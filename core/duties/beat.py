@@ -15,6 +15,7 @@ from core.duties.runner import HEARTBEAT_EVERY, record_heartbeat
 logger = logging.getLogger(__name__)
 
 CHECK_FOR_CHANGES_EVERY = 5.0
+OVERSLEEP = 0.02  # Celery wakes 10 ms before an entry is due, and would spin until it is.
 
 
 def install_entries() -> None:
@@ -32,6 +33,7 @@ class Scheduler(DatabaseScheduler):  # type: ignore[misc]
 
     _next_check = 0.0
     _next_heartbeat = 0.0
+    _has_sent = False
 
     def schedule_changed(self) -> bool:
         if time.monotonic() < self._next_check:
@@ -40,6 +42,7 @@ class Scheduler(DatabaseScheduler):  # type: ignore[misc]
         return bool(super().schedule_changed())
 
     def tick(self, *args: Any, **kwargs: Any) -> float:
+        self._has_sent = False
         try:
             wait = float(super().tick(*args, **kwargs))
             if time.monotonic() >= self._next_heartbeat:
@@ -49,9 +52,10 @@ class Scheduler(DatabaseScheduler):  # type: ignore[misc]
             logger.warning("Beat could not use the database (%s)", type(error).__name__)
             connection.close()
             return 1.0
-        return wait
+        return 0.0 if self._has_sent else max(wait, 0.0) + OVERSLEEP
 
     def apply_entry(self, entry: Any, producer: Any = None) -> None:
+        self._has_sent = True
         try:
             self.apply_async(entry, advance=False)
         except Exception as error:
