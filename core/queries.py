@@ -141,7 +141,7 @@ class _Statement:
             model, steps, lambda name: _Placeholder(next(positions), _compared_field(model, name))
         )
         compiler: Any = self._rows.query.get_compiler(DEFAULT_DB_ALIAS)
-        self._compiler = compiler
+        self._compiler: Any = compiler
         self._sql, self._params = compiler.as_sql()
         converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
         compiler.get_converters = lambda columns: converters
@@ -155,7 +155,7 @@ class _Statement:
             else each
             for each in self._params
         ]
-        self._compiler.as_sql = lambda: (self._sql, params)
+        vars(self._compiler)["as_sql"] = lambda: (self._sql, params)
         return list(self._rows._iterable_class(self._rows))
 
 

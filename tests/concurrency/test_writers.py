@@ -1,0 +1,37 @@
+import threading
+
+import pytest
+from django.db import OperationalError, transaction
+
+from accounts.models import User
+from core.sqlite.base import Turns
+from tests.support.threads import at_once
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_writer_gets_in_between_the_batches_of_a_busy_sweep(owner):
+    started, written = threading.Event(), threading.Event()
+
+    def sweep():
+        for batch in range(200):
+            with transaction.atomic():
+                started.set()
+                if written.wait(0.02):
+                    return batch
+        return None
+
+    def request():
+        started.wait(10)
+        User.objects.update(name="New")
+        written.set()
+
+    assert at_once(sweep, request)[0] is not None
+
+
+def test_a_writer_that_waits_too_long_is_refused_and_leaves_the_line():
+    turns = Turns()
+    turns.take("first", 1)
+    with pytest.raises(OperationalError):
+        turns.take("second", 0.01)
+    turns.give_up("first")
+    turns.take("third", 0)
