@@ -4,9 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, time
 from typing import Any
-from uuid import UUID
 
-from django.db import transaction
 from django.db.models import QuerySet
 
 from accounts.channels import CHANNELS
@@ -14,7 +12,7 @@ from accounts.importing import EMAIL_NAMES, People, Person
 from accounts.scopes import Scope
 from core import records
 from core.errors import Invalid, Problem
-from core.imports import Importer, Item, Outcome, register
+from core.imports import Importer, Item, Outcome, register, without_leftovers
 from core.tables import Field
 from notifications.states import PRIORITIES, Priority
 from reminders.editing import Editor
@@ -67,27 +65,21 @@ class ReminderImporter(Importer):
 
     def apply(self, items: Sequence[Item]) -> list[Outcome | Problem]:
         written = self._update([item for item in items if item.stored])
-        new = [item for item in items if not item.stored]
-        while new:
-            # A rejected row must leave no user behind. Where one would, the batch goes again without it.
-            with transaction.atomic():
-                people = People(map(_person, new), self.id_space, self.actor)
-                created = self._create(new, people)
-                tidy = people.created <= {reminder.user_id for _, reminder in records.accepted(created.values())}
-                transaction.set_rollback(not tidy)
-            written |= created
-            new = [] if tidy else [item for item in new if not isinstance(created[item.number], Problem)]
+        written |= without_leftovers([item for item in items if not item.stored], self._create)
         self.messages_today += sum(self._messages(reminder) for _, reminder in records.accepted(written.values()))
         return records.attempt_each((written[item.number] for item in items), lambda each: each[0])
 
-    def _create(self, items: list[Item], people: People) -> dict[int, Written | Problem]:
+    def _create(self, items: Sequence[Item]) -> tuple[dict[int, Written | Problem], bool]:
+        people = People(map(_person, items), self.id_space, self.actor)
+
         def values(item: Item) -> dict[str, Any]:
-            user_id: UUID = people.id_of(_person(item), "Email")
+            user_id = people.id_of(_person(item), "Email")
             return self._values(item) | {"user_id": user_id, "external_id": item.external_id}
 
         reminders = create_reminders(records.attempt_each(items, values), actor=self.actor, id_space=self.id_space)
         results = records.attempt_each(reminders, lambda reminder: (Outcome.CREATED, reminder))
-        return {item.number: result for item, result in zip(items, results, strict=True)}
+        tidy = people.created <= {reminder.user_id for reminder in records.accepted(reminders)}
+        return {item.number: result for item, result in zip(items, results, strict=True)}, tidy
 
     def _update(self, items: list[Item]) -> dict[int, Written | Problem]:
         if not items:

@@ -8,7 +8,7 @@ each batch commits by itself.
 """
 
 from core.imports.engine import run_import
-from core.imports.importer import Importer, Item, Outcome, importer_named, importers, register
+from core.imports.importer import Importer, Item, Outcome, importer_named, importers, register, without_leftovers
 from core.imports.results import Options, Result
 
 __all__ = [
@@ -21,4 +21,5 @@ __all__ = [
     "importers",
     "register",
     "run_import",
+    "without_leftovers",
 ]

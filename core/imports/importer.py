@@ -1,6 +1,6 @@
 """What an app supplies to have its records imported."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -9,6 +9,7 @@ from uuid import UUID
 
 import orjson
 from django.conf import settings
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.module_loading import autodiscover_modules
@@ -19,6 +20,9 @@ from core.errors import Invalid, NotFound, Problem
 from core.localtime import day_start, zone
 from core.models import Record
 from core.tables import Field
+
+T = TypeVar("T")
+K = TypeVar("K", bound="type[Importer]")
 
 
 class Outcome(StrEnum):
@@ -114,11 +118,28 @@ class Importer:
                 raise Invalid(f"The {name} can have at most {limit:,} characters.", field=name)
 
 
-I = TypeVar("I", bound=type[Importer])  # noqa: E741
+def without_leftovers(
+    items: Sequence[Item], write: Callable[[Sequence[Item]], tuple[dict[int, T | Problem], bool]]
+) -> dict[int, T | Problem]:
+    """Write rows so that a rejected one leaves nothing behind, such as a user who was created only for it.
+
+    `write` gives the result for each row's number, and whether all that it created on the way is in use. If not, its
+    work is taken back and done again without the rejected rows.
+    """
+    written: dict[int, T | Problem] = {}
+    while items:
+        with transaction.atomic():
+            results, tidy = write(items)
+            transaction.set_rollback(not tidy)
+        written |= results
+        items = [] if tidy else [item for item in items if not isinstance(results[item.number], Problem)]
+    return written
+
+
 _IMPORTERS: dict[str, type[Importer]] = {}
 
 
-def register(importer: I) -> I:
+def register(importer: K) -> K:
     _IMPORTERS[importer.name] = importer
     return importer
 

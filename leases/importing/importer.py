@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import QuerySet, prefetch_related_objects
 
 from accounts.addresses import clean_email
@@ -12,7 +11,7 @@ from accounts.importing import People, Person
 from accounts.scopes import Scope
 from core import records
 from core.errors import Invalid, Problem
-from core.imports import Importer, Item, Outcome, register
+from core.imports import Importer, Item, Outcome, register, without_leftovers
 from leases.importing.columns import FIELDS
 from leases.importing.forecast import messages_before
 from leases.importing.rehearsal import Rehearsal
@@ -67,15 +66,7 @@ class LeaseImporter(Importer):
 
     def apply(self, items: Sequence[Item]) -> list[Outcome | Problem]:
         prefetch_related_objects([item.stored for item in items if item.stored], *ROLES)
-        written: dict[int, Written] = {}
-        remaining, tidy = list(items), False
-        while not tidy:
-            # A rejected row must leave no resource or user behind. Where one would, the batch goes again without it.
-            with transaction.atomic():
-                results, tidy = self._write(remaining)
-                transaction.set_rollback(not tidy)
-            written |= results
-            remaining = [item for item in remaining if not isinstance(results[item.number], Problem)]
+        written = without_leftovers(items, self._write)
         leases = []
         for each in records.accepted(written.values()):
             lease, before = (each.lease, each.before) if isinstance(each, Updated) else (each, None)
@@ -85,8 +76,7 @@ class LeaseImporter(Importer):
         self.messages_today += messages_before(leases, self.midnight)
         return records.attempt_each((written[item.number] for item in items), _outcome)
 
-    def _write(self, items: list[Item]) -> tuple[dict[int, Written], bool]:
-        """The result of each row, and whether all that was created on the way is in use."""
+    def _write(self, items: Sequence[Item]) -> tuple[dict[int, Written], bool]:
         named = {item.number: self._named(item) for item in items}
         wanted = (person for roles in named.values() for person in roles.values() if person)
         people = People(wanted, self.id_space, self.actor)
@@ -143,7 +133,7 @@ class LeaseImporter(Importer):
             return named
         return {role: person for role, person in named.items() if not _stays(person, getattr(item.stored, role))}
 
-    def _resources(self, items: list[Item]) -> tuple[dict[int, Resource | Problem], set[UUID]]:
+    def _resources(self, items: Sequence[Item]) -> tuple[dict[int, Resource | Problem], set[UUID]]:
         """Each row's resource, and the ids of those that had to be created."""
         found: dict[int, Resource | Problem] = {}
         keys, names = {}, dict[str, str]()
