@@ -31,9 +31,13 @@ def notice_times(lease: Lease, policy: NoticePolicy) -> Iterator[datetime]:
 
 
 def next_notice(lease: Lease, policy: NoticePolicy) -> datetime | None:
-    """The earliest notice that is still owed about the present end. It may be past."""
+    return next(owed_notices(lease, policy), None)
+
+
+def owed_notices(lease: Lease, policy: NoticePolicy) -> Iterator[datetime]:
+    """The times of the notices that have yet to go about the present end. The first may be past."""
     if renewal_time(lease, policy):
-        return None
+        return iter(())
     since = lease.armed_at or lease.created_at
     if changed_at := policy.timing_changed_at:
         # A change of policy makes nothing due in the past, and drops nothing that was already waiting for the sweep.
@@ -41,7 +45,7 @@ def next_notice(lease: Lease, policy: NoticePolicy) -> datetime | None:
     times = islice(
         (at for at in notice_times(lease, policy) if at > since), FITTED_NOTICES if policy.fit_to_term else None
     )
-    return next((at for at in times if lease.last_notice_at is None or at > lease.last_notice_at), None)
+    return (at for at in times if lease.last_notice_at is None or at > lease.last_notice_at)
 
 
 def missed_notice(lease: Lease, policy: NoticePolicy, now: datetime) -> bool:

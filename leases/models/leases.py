@@ -80,7 +80,7 @@ class Lease(Record, Scheduled):
         ]
 
     def __str__(self) -> str:
-        return f"Lease of {self.resource}"
+        return f"Lease of {self.resource}" + (f" to {self.holder}" if self.holder_id else "")
 
     def status_at(self, now: datetime) -> str:
         """The twin of `leases.selectors.has_status`."""

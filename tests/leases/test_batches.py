@@ -4,16 +4,12 @@ from decimal import Decimal
 import pytest
 
 from core.errors import Problem
-from leases.models import Lease, LeaseEvent
+from leases.expiry import expire_due_leases
+from leases.models import Lease
 from leases.services import create_leases, create_resources, update_leases
 from notifications.models import Notification
 from tests.factories import SETUP, LeaseFactory, ResourceFactory
-
-pytestmark = pytest.mark.usefixtures("db", "clock")
-
-
-def history(lease):
-    return list(LeaseEvent.objects.filter(lease=lease).order_by("id").values_list("type", flat=True))
+from tests.leases.steps import history
 
 
 def test_each_item_of_a_batch_has_its_own_result():
@@ -55,3 +51,25 @@ def test_metadata_is_refreshed_quietly():
     assert update_leases([(lease.id, values)], actor=SETUP)[0].changed == ["metadata"]
     assert update_leases([(lease.id, values)], actor=SETUP)[0].changed == []
     assert (Lease.objects.get().metadata, history(lease)) == ({"floor": 2}, ["created"])
+
+
+@pytest.mark.parametrize("exclusive", [True, False])
+def test_a_batch_costs_the_same_queries_at_any_size(exclusive, clock, owner, django_assert_max_num_queries):
+    resources = create_resources([{"name": f"Van {n}", "exclusive": exclusive} for n in range(60)], actor=SETUP)
+    items = [{"resource_id": van.id, "holder_id": owner.id, "duration_seconds": 30} for van in resources]
+    with django_assert_max_num_queries(11):
+        leases = create_leases(items, actor=SETUP)
+    with django_assert_max_num_queries(14):
+        update_leases([(lease.id, {"duration_seconds": 60}) for lease in leases], actor=SETUP)
+    clock.advance(seconds=60)
+    with django_assert_max_num_queries(14):
+        assert expire_due_leases() == 60
+    assert Notification.objects.count() == 120
+
+
+def test_one_batch_can_move_a_lease_out_of_the_way_of_another(clock):
+    first = LeaseFactory()
+    second = LeaseFactory(resource=first.resource, starts_at=first.ends_at)
+    later = {"starts_at": clock.ahead(hours=2), "ends_at": clock.ahead(hours=3)}
+    results = update_leases([(second.id, later), (first.id, {"ends_at": clock.ahead(hours=2)})], actor=SETUP)
+    assert [result.changed for result in results] == [["starts_at", "ends_at"], ["ends_at"]]

@@ -1,0 +1,70 @@
+"""Form fields for durations and for terms, as people type them."""
+
+import re
+from datetime import date, datetime
+from typing import Any
+
+from django import forms
+from rest_framework.exceptions import ValidationError
+
+from core.api.inputs import MomentOrDay
+from leases import terms
+
+DURATION = re.compile(r"(\d{1,10}) *(s|sec|second|m|min|minute|h|hour|d|day|w|week)s?", re.IGNORECASE | re.ASCII)
+SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": terms.DAY, "w": 7 * terms.DAY}
+
+
+def read_duration(text: str) -> int:
+    if not (match := DURATION.fullmatch(text.strip())):
+        raise forms.ValidationError("Write a number and a unit, such as 15 minutes, 2 hours, 30 days or 6 weeks.")
+    return int(match[1]) * SECONDS_IN[match[2][0].lower()]
+
+
+class ReadField(forms.Field):
+    """Its value is what `read` makes of the text. `write` shows a stored value."""
+
+    def read(self, text: str) -> Any:
+        raise NotImplementedError
+
+    def write(self, value: Any) -> str:
+        raise NotImplementedError
+
+    def to_python(self, value: str | None) -> Any:
+        return self.read((value or "").strip())
+
+    def prepare_value(self, value: Any) -> Any:
+        return value if value is None or isinstance(value, str) else self.write(value)
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return (self.prepare_value(initial) or "") != (data or "").strip()
+
+
+class Duration(ReadField):
+    def read(self, text: str) -> int | None:
+        return read_duration(text) if text else None
+
+    def write(self, value: int) -> str:
+        return terms.spell(value)
+
+
+class Durations(ReadField):
+    widget = forms.TextInput(attrs={"class": "vLargeTextField"})
+
+    def read(self, text: str) -> list[int]:
+        return [read_duration(part) for part in text.split(",") if part.strip()]
+
+    def write(self, value: list[int]) -> str:
+        return ", ".join(map(terms.spell, value))
+
+
+class DayOrTime(ReadField):
+    """A date, or a local time that stays naive until the service knows the lease's zone."""
+
+    def read(self, text: str) -> date | None:
+        try:
+            return MomentOrDay().run_validation(text) if text else None  # type: ignore[no-any-return]
+        except ValidationError:
+            raise forms.ValidationError("Write a day as 2030-01-31, or a time as 2030-01-31 09:00.") from None
+
+    def write(self, value: date) -> str:
+        return f"{value:%Y-%m-%d %H:%M:%S}".removesuffix(":00") if isinstance(value, datetime) else value.isoformat()

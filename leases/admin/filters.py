@@ -1,0 +1,82 @@
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Q
+from django.http import HttpRequest
+from django.utils import timezone
+
+from leases import selectors
+from leases.models import Payment, Status
+
+
+class ConditionFilter(admin.SimpleListFilter):
+    """Offers conditions that depend on the time."""
+
+    def conditions(self) -> dict[str, tuple[str, Q]]:
+        raise NotImplementedError
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(key, label) for key, (label, _) in self.conditions().items()]
+
+    def queryset(self, request: HttpRequest, queryset: Any) -> Any:
+        chosen = self.conditions().get(self.value() or "")
+        return queryset.filter(chosen[1]) if chosen else queryset
+
+
+class StatusFilter(ConditionFilter):
+    title = parameter_name = "status"
+
+    def conditions(self) -> dict[str, tuple[str, Q]]:
+        now = timezone.now()
+        by_status = {status: (str(label), selectors.has_status(status, now)) for status, label in Status.choices}
+        return by_status | {"stuck": ("Stuck on an error", Q(error_at__isnull=False))}
+
+
+class EndingFilter(ConditionFilter):
+    title = parameter_name = "ending"
+
+    def conditions(self) -> dict[str, tuple[str, Q]]:
+        now = timezone.now()
+        spans = {1: "24 hours", 7: "7 days", 30: "30 days", 90: "90 days", 365: "a year"}
+        return {
+            str(days): (f"Within {label}", selectors.ending_between(now, now + timedelta(days)))
+            for days, label in spans.items()
+        } | {"never": ("Open-ended", Q(ends_at=None, ended_at=None))}
+
+
+class AttentionFilter(ConditionFilter):
+    title, parameter_name = "what needs attention", "attention"
+
+    def conditions(self) -> dict[str, tuple[str, Q]]:
+        debts = Payment.objects.filter(selectors.overdue(timezone.now()), deleted_at=None)
+        return {
+            "nobody": ("No holder or manager", Q(holder=None, manager=None, ended_at=None)),
+            "renewal": ("Could not renew", Q(renewal_refused=True, ended_at=None)),
+            "overdue": ("Overdue payments", Q(id__in=debts.values("lease"))),
+        }
+
+
+class FreeFilter(ConditionFilter):
+    title, parameter_name = "availability", "free"
+
+    def conditions(self) -> dict[str, tuple[str, Q]]:
+        now = timezone.now()
+        spans = {
+            "now": ("Free now", timedelta(seconds=1)),
+            "day": ("Free for 24 hours", timedelta(1)),
+            "month": ("Free for 30 days", timedelta(30)),
+        }
+        return {key: (label, selectors.free_between(now, now + span)) for key, (label, span) in spans.items()}
+
+
+class OverdueFilter(ConditionFilter):
+    title, parameter_name = "due date", "due"
+
+    def conditions(self) -> dict[str, tuple[str, Q]]:
+        now = timezone.now()
+        overdue = selectors.overdue(now)
+        return {
+            "overdue": ("Overdue", overdue),
+            "soon": ("Due within 30 days", selectors.overdue(now + timedelta(30)) & ~overdue),
+        }

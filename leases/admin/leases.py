@@ -1,0 +1,202 @@
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.utils.text import capfirst
+
+from accounts.models import User
+from accounts.scopes import Scope
+from core.actors import Actor
+from core.admin_base import actor_of, holds
+from core.localtime import to_local
+from leases import money, planning, selectors, services, terms
+from leases.admin.base import RecordAdmin, ServiceForm
+from leases.admin.fields import DayOrTime, Duration
+from leases.admin.filters import AttentionFilter, EndingFilter, StatusFilter
+from leases.models import Lease, Resource, Status
+from leases.services import lifecycle
+
+ROWS_SHOWN = 50
+MOST_MATCHED = 500
+STATE = ["status", "fencing_token", "grace_until", "ended_at", "cancel_reason", "auto_renewals", "error"]
+
+Leases = QuerySet[Lease]
+
+
+class LeaseForm(ServiceForm):
+    starts_at = DayOrTime(
+        label="Start", required=False, help_text="2030-01-31, or 2030-01-31 09:00. Empty starts a new lease now."
+    )
+    ends_at = DayOrTime(label="End", required=False, help_text="A day is included whole. Empty leaves the end open.")
+    amount = forms.DecimalField(required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        lease = self.instance
+        start, end = (moment and to_local(moment, lease.zone) for moment in (lease.starts_at, lease.ends_at))
+        at_midnight = start and start.time() == datetime.min.time()
+        start = lease.first_day if at_midnight and lease.whole_days else start
+        self.initial |= {"starts_at": start, "ends_at": lease.last_day or end, "amount": lease.amount}
+
+
+class NewEndForm(forms.Form):
+    seconds = Duration(label="By", required=False, help_text="Such as 2 hours or 365 days.")
+    ends_at = DayOrTime(label="Or until", required=False, help_text="In each lease's own time zone.")
+
+    needs_one = True
+
+    def clean(self) -> None:
+        given = [value for value in self.cleaned_data.values() if value is not None]
+        if not self.errors and (len(given) > 1 or (self.needs_one and not given)):
+            raise forms.ValidationError("Fill in one of the two.")
+
+
+class ReinstateForm(NewEndForm):
+    seconds = Duration(label="For", required=False, help_text="From now. Leave both empty to keep the old end.")
+
+    needs_one = False
+
+
+class CancelForm(forms.Form):
+    reason = forms.CharField(max_length=1000, required=False, widget=forms.TextInput(attrs={"size": 60}))
+
+
+@admin.register(Lease)
+class LeaseAdmin(RecordAdmin[Lease]):
+    form = LeaseForm
+    list_display = ["resource", "holder", "status", "start", "end", "time_left", "price", "manager", "external_id"]
+    list_filter = [StatusFilter, EndingFilter, AttentionFilter]
+    list_select_related = ()  # A join would tempt the planner off the index that gives the order.
+    sortable_by = ["end"]
+    search_fields = ["external_id"]
+    search_help_text = "A resource's name or location, a holder or manager, or a lease's id or external id."
+    autocomplete_fields = ["resource", "holder", "manager", "policy"]
+    actions = ["extend", "cancel", "reinstate", "delete_selected"]
+    fieldsets = [
+        (None, {"fields": ["resource", "holder", "manager"]}),
+        ("Term", {"fields": ["starts_at", "ends_at", "timezone", "policy"]}),
+        ("Details", {"fields": ["type", ("amount", "currency"), "notes"]}),
+        ("For programs", {"fields": ["external_id", "metadata"], "classes": ["collapse"]}),
+    ]
+
+    # The list
+
+    def get_queryset(self, request: HttpRequest) -> Leases:
+        return super().get_queryset(request).prefetch_related("resource", "holder", "manager")
+
+    def get_ordering(self, request: HttpRequest) -> list[str]:
+        return ["ends_at", "id"] if "ending" in request.GET else ["-id"]
+
+    def get_search_results(self, request: HttpRequest, queryset: Leases, search_term: str) -> Any:
+        term = search_term.strip()
+        if not term:
+            return queryset, False
+        with suppress(ValueError):
+            return queryset.filter(Q(id=UUID(term)) | Q(resource=UUID(term)) | Q(holder=UUID(term))), False
+        users, resources = (self._matching(request, model, term) for model in (User, Resource))
+        wanted = Q(external_id=term) | Q(resource__in=resources) | Q(holder__in=users) | Q(manager__in=users)
+        return queryset.filter(wanted), False
+
+    def _matching(self, request: HttpRequest, model: Any, term: str) -> list[UUID]:
+        rows, _ = self.admin_site.get_model_admin(model).get_search_results(request, model.objects.all(), term)
+        return list(rows.values_list("id", flat=True)[:MOST_MATCHED])
+
+    def status(self, lease: Lease) -> str:
+        return str(Status(lease.status_at(timezone.now())).label)
+
+    def start(self, lease: Lease) -> Any:
+        return lease.first_day or lease.starts_at or "Unknown"
+
+    @admin.display(ordering="ends_at")
+    def end(self, lease: Lease) -> Any:
+        return lease.last_day or lease.ends_at or "Open"
+
+    def time_left(self, lease: Lease) -> str | None:
+        now = timezone.now()
+        if lease.ends_at and lease.status_at(now) == Status.ACTIVE:
+            return terms.roughly((lease.ends_at - now).total_seconds())
+        return None
+
+    @admin.display(description="amount")
+    def price(self, lease: Lease) -> str:
+        return money.describe(lease.amount, lease.currency)
+
+    # The form
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Lease | None = None) -> list[str]:
+        return [*STATE, "start", "end", "price"]
+
+    def get_fieldsets(self, request: HttpRequest, obj: Lease | None = None) -> Any:
+        if obj is None:
+            return self.fieldsets
+        state = ("State", {"fields": [name for name in STATE if getattr(obj, name, True)]})
+        if self.has_change_permission(request, obj):
+            return [*self.fieldsets, state]
+        shown = ["resource", "holder", "manager", "start", "end", "policy", "type", "price", "notes", "external_id"]
+        return [(None, {"fields": shown}), state]
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        if lease := kwargs.get("obj"):
+            policy = selectors.Policies.for_leases([lease]).of(lease)
+            context |= {
+                "policy": policy,
+                "renews_at": None if lease.ended_at else planning.renewal_time(lease, policy),
+                "notices": [] if lease.ended_at else list(planning.owed_notices(lease, policy)),
+                "events": [(event, _explain(event.details)) for event in lease.events.order_by("-id")[:ROWS_SHOWN]],
+                "payments": lease.payments.filter(deleted_at=None).order_by("-due_date")[:ROWS_SHOWN],
+                "balances": selectors.balances(lease.id, timezone.now()),
+            }
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def create(self, values: dict[str, Any], actor: Actor) -> Lease:
+        if values["starts_at"] is None:
+            del values["starts_at"]
+        return services.create_lease(values, actor=actor)
+
+    def update(self, record: Lease, values: dict[str, Any], actor: Actor) -> Lease:
+        return services.update_lease(record.id, values, actor=actor)
+
+    def delete_model(self, request: HttpRequest, obj: Lease) -> None:
+        lifecycle.delete_lease(obj.id, actor=actor_of(request))
+
+    # Actions
+
+    def has_reinstate_permission(self, request: HttpRequest) -> bool:
+        return holds(request, Scope.LEASE_ADMIN)
+
+    @admin.action(description="Extend selected leases", permissions=["change"])
+    def extend(self, request: HttpRequest, leases: Leases) -> HttpResponse | None:
+        return self._ask(request, leases, "Extend", "extended", NewEndForm, lifecycle.extend_lease)
+
+    @admin.action(description="Cancel selected leases", permissions=["change"])
+    def cancel(self, request: HttpRequest, leases: Leases) -> HttpResponse | None:
+        return self._ask(request, leases, "Cancel", "cancelled", CancelForm, lifecycle.cancel_lease)
+
+    @admin.action(description="Reinstate selected leases", permissions=["reinstate"])
+    def reinstate(self, request: HttpRequest, leases: Leases) -> HttpResponse | None:
+        return self._ask(request, leases, "Reinstate", "reinstated", ReinstateForm, lifecycle.reinstate_lease)
+
+    def _ask(
+        self, request: HttpRequest, leases: Leases, verb: str, done: str, form_class: type[forms.Form], service: Any
+    ) -> HttpResponse | None:
+        form = form_class(request.POST if "confirmed" in request.POST else None)
+
+        def act(lease: Lease) -> None:
+            service(lease.id, actor=actor_of(request), **form.cleaned_data)
+
+        return self.confirm(request, leases, f"{verb} these leases?", act, done, form=form)
+
+
+def _explain(details: dict[str, Any]) -> str:
+    def words(value: Any) -> str:
+        if isinstance(value, list):
+            return ", ".join(name.removesuffix("_id").replace("_", " ") for name in value)
+        return "yes" if value is True else "none" if value is None else str(value)
+
+    return " ".join(f"{capfirst(key.replace('_', ' '))}: {words(value).rstrip('.')}." for key, value in details.items())

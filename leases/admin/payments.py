@@ -1,0 +1,67 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from core.actors import Actor
+from core.admin_base import actor_of
+from leases import money
+from leases.admin.base import RecordAdmin, ServiceForm
+from leases.admin.filters import OverdueFilter
+from leases.models import Payment
+from leases.services import payments
+
+
+class PaymentForm(ServiceForm):
+    amount = forms.DecimalField(required=False, help_text="By default, the lease's.")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.amount_minor:
+            self.initial["amount"] = self.instance.amount
+
+
+@admin.register(Payment)
+class PaymentAdmin(RecordAdmin[Payment]):
+    form = PaymentForm
+    list_display = ["due_date", "lease", "holder", "total", "standing", "method", "paid_at"]
+    list_filter = [OverdueFilter, "status"]
+    list_select_related = ["lease__resource", "lease__holder"]
+    sortable_by = ["due_date"]
+    search_fields = ["lease__resource__name", "lease__holder__name", "lease__external_id__exact", "external_id__exact"]
+    autocomplete_fields = ["lease"]
+    actions = ["mark_paid", "delete_selected"]
+    fields = ["lease", "due_date", "amount", "currency", "status", "method", "paid_at", "reference", "external_id"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Payment | None = None) -> list[str]:
+        return ["lease"] if obj else []
+
+    def holder(self, payment: Payment) -> Any:
+        return payment.lease.holder
+
+    @admin.display(description="amount")
+    def total(self, payment: Payment) -> str:
+        return money.describe(payment.amount, payment.currency)
+
+    @admin.display(description="status")
+    def standing(self, payment: Payment) -> str:
+        return payment.get_status_display() + (", overdue" if payment.is_overdue(timezone.now()) else "")
+
+    def create(self, values: dict[str, Any], actor: Actor) -> Payment:
+        return payments.create_payment(values, actor=actor)
+
+    def update(self, record: Payment, values: dict[str, Any], actor: Actor) -> Payment:
+        return payments.update_payment(record.id, values, actor=actor)
+
+    def delete_model(self, request: HttpRequest, obj: Payment) -> None:
+        payments.delete_payment(obj.id, actor=actor_of(request))
+
+    @admin.action(description="Mark selected payments as paid", permissions=["change"])
+    def mark_paid(self, request: HttpRequest, rows: QuerySet[Payment]) -> HttpResponse | None:
+        def pay(payment: Payment) -> None:
+            self.update(payment, {"status": Payment.Status.PAID.value}, actor_of(request))
+
+        return self.confirm(request, rows, "Mark these payments as paid?", pay, "marked as paid")
