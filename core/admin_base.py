@@ -112,16 +112,23 @@ class ScopedAdmin(admin.ModelAdmin[M]):
             self.message_user(request, f"{succeeded} {noun} {done}.", messages.SUCCESS)
 
     def confirm(
-        self, request: HttpRequest, selected: Any, question: str, service: Callable[[M], object], done: str
+        self,
+        request: HttpRequest,
+        selected: Any,
+        question: str,
+        service: Callable[[M], object],
+        done: str,
+        form: forms.Form | None = None,
     ) -> HttpResponse | None:
         """The body of an action that asks first. It then applies the service to exactly the rows that were shown."""
         rows = list(selected[: MOST_SELECTED + 1])
         if len(rows) > MOST_SELECTED:
             self.message_user(request, f"Select at most {MOST_SELECTED} at a time.", messages.ERROR)
-        elif "confirmed" in request.POST:
+        elif "confirmed" in request.POST and (form is None or form.is_valid()):
             self.apply(request, rows, service, done)
         else:
             context = {"title": question, "rows": rows, "opts": self.opts, "action": request.POST["action"]}
+            context["form"] = form
             return TemplateResponse(request, "admin/confirm.html", self.admin_site.each_context(request) | context)
         return None
 
