@@ -1,11 +1,11 @@
 """Who has an exclusive resource when. Whoever changes that holds the resource's lock."""
 
-from bisect import bisect_right, insort
+from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from accounts.scopes import Scope
@@ -51,7 +51,7 @@ class Calendar:
         for resource_id, starts_at, ends_at, *ids in rows.values_list(
             "resource", "starts_at", "ends_at", "id", "holder"
         ):
-            self._place(resource_id, Booking(starts_at or EARLIEST, ends_at or LATEST, *ids))  # type: ignore[arg-type]
+            self._place(resource_id, Booking(starts_at or EARLIEST, ends_at or LATEST, *ids))
 
     def in_the_way(self, lease: Lease) -> Booking | None:
         """The first booking that overlaps the lease."""
@@ -100,7 +100,7 @@ def fit_grace(resource_ids: set[UUID], in_hand: Sequence[Lease], now: datetime) 
     )
     if not with_grace:
         return
-    starts = defaultdict(list)
+    starts: dict[UUID, list[Any]] = defaultdict(list)
     for resource_id, start in (
         open_leases.exclude(starts_at=None).order_by("starts_at").values_list("resource", "starts_at")
     ):
@@ -109,8 +109,8 @@ def fit_grace(resource_ids: set[UUID], in_hand: Sequence[Lease], now: datetime) 
     changed = []
     for lease in (known.get(row.id, row) for row in with_grace):
         later = starts[lease.resource_id]
-        following = bisect_right(later, False, key=lambda start: start >= lease.ends_at)
-        until = min([lease.grace_limit, *later[following : following + 1]])
+        following = bisect_left(later, lease.ends_at or LATEST)
+        until = min([lease.grace_limit or LATEST, *later[following : following + 1]])
         if until != lease.grace_until:
             lease.grace_until = until
             lease.due_at = until if lease.state == Status.GRACE else lease.due_at

@@ -48,7 +48,7 @@ def send(notices: Sequence[Notice], policies: Policies, now: datetime) -> int:
     for notice, users in zip(notices, audiences, strict=True):
         lease, policy = notice.lease, policies.of(notice.lease)
         about = _about(lease) | {"holder": people[lease.holder_id][0] if lease.holder_id else ""}
-        entities = [f"lease:{about['lease']['id']}", f"resource:{lease.resource_id}"]
+        entities = [f"lease:{lease.id}", f"resource:{lease.resource_id}"]
         send_by = {wording.EXPIRING: lease.ends_at, wording.GRACE: lease.grace_until}.get(notice.kind)
         for user_id in users:
             is_holder = user_id == lease.holder_id

@@ -77,7 +77,7 @@ def overlapping(start: datetime | None, end: datetime | None) -> Q:
 def free_between(start: datetime, end: datetime | None) -> Q:
     """Resources on which a lease for this period would be accepted."""
     taken = Exists(Lease.objects.filter(overlapping(start, end), resource=OuterRef("pk")))
-    return Q(in_service=True) & (Q(exclusive=False) | ~taken)
+    return Q(in_service=True) & (Q(exclusive=False) | ~Q(taken))
 
 
 def following(policy: NoticePolicy) -> Q:

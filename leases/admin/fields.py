@@ -62,7 +62,7 @@ class DayOrTime(ReadField):
 
     def read(self, text: str) -> date | None:
         try:
-            return MomentOrDay().run_validation(text) if text else None  # type: ignore[no-any-return]
+            return MomentOrDay().run_validation(text) if text else None
         except ValidationError:
             raise forms.ValidationError("Write a day as 2030-01-31, or a time as 2030-01-31 09:00.") from None
 

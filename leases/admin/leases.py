@@ -42,7 +42,7 @@ class LeaseForm(ServiceForm):
         start, end = (moment and to_local(moment, lease.zone) for moment in (lease.starts_at, lease.ends_at))
         at_midnight = start and start.time() == datetime.min.time()
         start = lease.first_day if at_midnight and lease.whole_days else start
-        self.initial |= {"starts_at": start, "ends_at": lease.last_day or end, "amount": lease.amount}
+        self.initial.update(starts_at=start, ends_at=lease.last_day or end, amount=lease.amount)
 
 
 class NewEndForm(forms.Form):
@@ -199,4 +199,8 @@ def _explain(details: dict[str, Any]) -> str:
             return ", ".join(name.removesuffix("_id").replace("_", " ") for name in value)
         return "yes" if value is True else "none" if value is None else str(value)
 
-    return " ".join(f"{capfirst(key.replace('_', ' '))}: {words(value).rstrip('.')}." for key, value in details.items())
+    return " ".join(
+        f"{capfirst(key.replace('_', ' '))}: {words(value).rstrip('.')}."
+        for key, value in details.items()
+        if value != ""
+    )

@@ -16,7 +16,10 @@ class Seconds(serializers.IntegerField):
 
 class Amount(serializers.DecimalField):
     def __init__(self, **kwargs: Any) -> None:
-        options = {"allow_null": True, "help_text": 'An exact decimal, best sent as a string: "950.00".'}
+        options: dict[str, Any] = {
+            "allow_null": True,
+            "help_text": 'An exact decimal, best sent as a string: "950.00".',
+        }
         super().__init__(max_digits=None, decimal_places=None, **options | kwargs)
 
 

@@ -148,7 +148,7 @@ def _is_before(end: date, start: datetime, lease: Lease) -> bool:
 
 
 def _grant(lease: Lease, term: dict[str, Any], event_type: str, journal: Journal) -> Lease:
-    details = {"previous_end": lease.ends_at}
+    details: dict[str, Any] = {"previous_end": lease.ends_at}
     was_scheduled = lease.state == Status.SCHEDULED
     lease.assign(term)
     calendar = Calendar([lease])
@@ -171,4 +171,4 @@ def _cancel(lease: Lease, reason: str, journal: Journal) -> None:
     lease.state, lease.ended_at, lease.cancel_reason = Status.CANCELLED.value, journal.now, reason
     journal.rebook(lease)
     journal.withdraw(lease, "The lease was cancelled.")
-    journal.note(lease, EventType.CANCELLED, **({"reason": reason} if reason else {}))
+    journal.note(lease, EventType.CANCELLED, reason=reason)

@@ -75,10 +75,10 @@ def delete_policy(policy_id: UUID, *, actor: Actor) -> None:
 
 
 def _apply(policy: NoticePolicy, values: dict[str, Any]) -> list[str]:
-    fields = {name: (value or None) if name in DURATIONS else value for name, value in values.items()}
+    fields: dict[str, Any] = {name: (value or None) if name in DURATIONS else value for name, value in values.items()}
     if "notice_seconds" in fields:
         fields["notice_seconds"] = sorted(set(fields["notice_seconds"]), reverse=True)
-    named = fields.pop("also_notify_ids", None)
+    named: list[UUID] | None = fields.pop("also_notify_ids", None)
     changed = policy.assign(fields)
     if named is not None and set(named) != set(policy.also_notify.values_list("id", flat=True)):
         if len(named) > MOST_NAMED_USERS:

@@ -48,7 +48,7 @@ def update_leases(
         return [item for item in items if isinstance(item, Problem)]
     changes = [values for _, values in given]
     leases, resources = lock_leases((key for key, _ in given), filter(None, (v.get("resource_id") for v in changes)))
-    policy_ids = [each.policy_id for each in (*leases.values(), *resources.values())]
+    policy_ids = [each.policy_id for each in leases.values()] + [each.policy_id for each in resources.values()]
     journal = Journal(actor, Policies([*policy_ids, *(values.get("policy_id") for values in changes)]))
     reader, seen = Reader(changes, resources, journal), set()
 
@@ -117,7 +117,7 @@ def _check_term(update: Updated, journal: Journal, reinstate: bool) -> None:
 def _follow_through(update: Updated, journal: Journal) -> None:
     """Bring state, token, notices and history in line with the lease's new fields."""
     lease, changed, before = update
-    details = {"fields": [PUBLIC_NAMES.get(name, name) for name in changed]}
+    details: dict[str, Any] = {"fields": [PUBLIC_NAMES.get(name, name) for name in changed]}
     was_over = before.is_over(journal.now)
     if was_over and (lease.state == Status.CANCELLED or not _runs_on(lease, journal)):
         if "ends_at" in changed and lease.state != Status.CANCELLED:
@@ -142,7 +142,9 @@ def _follow_through(update: Updated, journal: Journal) -> None:
         event_type = EventType.REINSTATED
     else:
         event_type = EventType.EXTENDED if _is_longer(lease, before) and not lease.ended_at else EventType.UPDATED
-    journal.note(lease, event_type, **details, **({"previous_end": before.ends_at} if "ends_at" in changed else {}))
+    if "ends_at" in changed:
+        details["previous_end"] = before.ends_at
+    journal.note(lease, event_type, **details)
     if lease.ended_at:
         journal.note(lease, EventType.EXPIRED)  # Teardowns hang on this. People are not told about the past.
     elif lease.state == Status.ACTIVE and (

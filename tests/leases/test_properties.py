@@ -86,6 +86,13 @@ def test_no_history_has_two_holders_a_falling_token_or_a_notice_about_a_stale_en
                 sweep("leases.expire")
                 assert all(lease.state == lease.status_at(clock.now) for lease in Lease.objects.all())
 
+        @rule(times=st.integers(1, 4))
+        def wait_for_the_next_steps(self, times):
+            for _ in range(times):
+                due = Lease.objects.exclude(due_at=None).values_list("due_at", flat=True)
+                clock.set(max(clock.now, min(due, default=clock.now)))
+                sweep("leases.expire")
+
         @invariant()
         def holds(self):
             leases = Lease.objects.in_bulk()
