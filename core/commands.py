@@ -1,5 +1,6 @@
 """The base of Duebell's management commands."""
 
+import gc
 import json
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from core.apps import migrations_are_applied
 from core.errors import Problem
 from core.keys import verify_keys
 
+INTERRUPTED = 130
 PARTLY_DONE = 3  # 2 is taken: it is what a mistake in the arguments gives.
 
 
@@ -56,6 +58,12 @@ class ChangingCommand(DuebellCommand):
         parser.add_argument("--dry-run", action="store_true", help="Say what would happen, and change nothing.")
         parser.add_argument("--json", action="store_true", help="Print the summary as one JSON object.")
 
+    def run_from_argv(self, argv: list[str]) -> None:
+        # A batch is tens of thousands of short-lived objects. By default, collecting takes a sixth of the time.
+        gc.freeze()
+        gc.set_threshold(50_000)
+        super().run_from_argv(argv)
+
     def change(self, **options: Any) -> Summary:
         """Do the work in batches, or only count it if `options["dry_run"]`."""
         raise NotImplementedError
@@ -67,6 +75,8 @@ class ChangingCommand(DuebellCommand):
             if options["json"]:
                 self.stdout.write(json.dumps({"error": problem.as_json()}))
             raise
+        except KeyboardInterrupt:
+            raise CommandError("Stopped. Run it again to finish.", returncode=INTERRUPTED) from None
         if options["json"]:
             self.stdout.write(json.dumps(summary.data))
         else:

@@ -42,7 +42,7 @@ CONVENTIONS = {
         (".", ","),
         ("a decimal point", "a decimal comma"),
         amount_readings,
-        "Write the column's amounts with two decimals, all with the same decimal mark.",
+        "Give the decimal mark, or write the column's amounts with two decimals, all with the same mark.",
     ),
 }
 

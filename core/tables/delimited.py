@@ -34,7 +34,7 @@ class Delimited:
         if match is None:
             raise Invalid(
                 f"The file is neither a workbook nor text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
-                'Save it from a spreadsheet as XLSX or as "CSV UTF-8".',
+                'Give its encoding, or save it from a spreadsheet as XLSX or as "CSV UTF-8".',
                 code="bad_encoding",
             )
         self._data = data

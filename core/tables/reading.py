@@ -22,7 +22,7 @@ def read_table(
         text = Delimited(data, encoding)
         table = Table(text, known)
         if text.encoding == "cp1252" and not encoding:
-            table.notes.append('The file was read as Windows-1252. If letters look wrong, save it as "CSV UTF-8".')
+            table.notes.append("The file was read as Windows-1252. If letters look wrong, give its encoding.")
         return table
     sheets = [each for each in read_sheets(data) if any(each.rows())]
     if not sheets:

@@ -106,7 +106,7 @@ class LeaseImporter(Importer):
 
     def _values(self, item: Item) -> dict[str, Any]:
         row = item.values
-        values = {name: row[name] for name in ("starts_at", "ends_at", "amount") if name in row}
+        values: dict[str, Any] = {name: row[name] for name in ("starts_at", "ends_at", "amount") if name in row}
         values |= {name: row[name] or "" for name in ("currency", "type", "notes") if name in row}
         values["metadata"] = self.metadata(item)
         if zone_name := row.get("timezone") or (self._applies("timezone", item) and self.zone_name):
