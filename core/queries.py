@@ -145,7 +145,7 @@ class _Statement:
         self._sql, self._params = compiler.as_sql()
         converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
         compiler.get_converters = lambda columns: converters
-        self._rows.query.get_compiler = lambda *args, **kwargs: compiler
+        vars(self._rows.query)["get_compiler"] = lambda *args, **kwargs: compiler
 
     def run(self, values: tuple[Any, ...]) -> list[Any]:
         connection = self._compiler.connection
@@ -155,7 +155,7 @@ class _Statement:
             else each
             for each in self._params
         ]
-        vars(self._compiler)["as_sql"] = lambda: (self._sql, params)
+        self._compiler.as_sql = lambda: (self._sql, params)
         return list(self._rows._iterable_class(self._rows))
 
 
