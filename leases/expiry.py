@@ -87,7 +87,8 @@ def _renew(leases: list[Lease], journal: Journal) -> bool:
             continue
         lease.auto_renewals += 1
         journal.arm(lease)
-        if lease.status_at(now) == Status.ACTIVE:
-            journal.take_effect(lease)
+        started = journal.align(lease)
         journal.note(lease, EventType.RENEWED, automatic=True, previous_end=old["ends_at"])
+        if started:
+            journal.note(lease, EventType.STARTED)
     return bool(old_terms)

@@ -85,25 +85,29 @@ class Journal:
             lease.grace_limit = lease.grace_until = limit
             self.rebook(lease)
 
-    def take_effect(self, lease: Lease) -> None:
+    def take_effect(self, lease: Lease) -> bool:
+        """Make the lease active. Returns whether that is a new grant, and not the old one going on."""
+        granted = lease.state not in (Status.ACTIVE, Status.GRACE) or (lease.exclusive and lease.fencing_token is None)
         lease.state = Status.ACTIVE.value
         if lease.exclusive and lease.fencing_token is None:
             resource = self._granted[lease.resource_id] = lease.resource
             resource.last_fencing_token += 1
             lease.fencing_token = resource.last_fencing_token
+        return granted
 
     def expire(self, lease: Lease) -> None:
         lease.state, lease.ended_at = Status.EXPIRED.value, lease.expires_at
 
-    def align(self, lease: Lease) -> None:
-        """Put a lease whose term was just set into the state that the clock gives it."""
+    def align(self, lease: Lease) -> bool:
+        """Put a lease whose term was just set into the state that the clock gives it. Returns whether it started."""
         status = lease.status_at(self.now)
+        if status == Status.ACTIVE:
+            return self.take_effect(lease)
         if status == Status.SCHEDULED:
             lease.state, lease.fencing_token = Status.SCHEDULED.value, None
-        elif status == Status.ACTIVE:
-            self.take_effect(lease)
         elif status == Status.EXPIRED:
             self.expire(lease)
+        return False
 
     def insert(self, leases: Sequence[Lease]) -> None:
         self._plan(leases)

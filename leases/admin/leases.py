@@ -4,6 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
+from django.conf import settings
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -34,6 +35,11 @@ class LeaseForm(ServiceForm):
         label="Start", required=False, help_text="2030-01-31, or 2030-01-31 09:00. Empty starts a new lease now."
     )
     ends_at = DayOrTime(label="End", required=False, help_text="A day is included whole. Empty leaves the end open.")
+    timezone = forms.CharField(
+        label="Time zone",
+        required=False,
+        help_text=f"Of the start and the end, such as Europe/Berlin. Empty means {settings.DEFAULT_TIMEZONE}.",
+    )
     amount = forms.DecimalField(required=False)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -125,7 +131,7 @@ class LeaseAdmin(RecordAdmin[Lease]):
 
     @admin.display(description="amount")
     def price(self, lease: Lease) -> str:
-        return money.describe(lease.amount, lease.currency)
+        return money.describe(lease.amount, lease.currency).replace(" ", "\N{NO-BREAK SPACE}")
 
     # The form
 
@@ -202,5 +208,5 @@ def _explain(details: dict[str, Any]) -> str:
     return " ".join(
         f"{capfirst(key.replace('_', ' '))}: {words(value).rstrip('.')}."
         for key, value in details.items()
-        if value != ""
+        if value != "" and not key.startswith("previous_")
     )

@@ -86,7 +86,7 @@ def reinstate_lease(lease_id: UUID, *, actor: Actor, seconds: int | None = None,
     if term["ends_at"] and term["ends_at"] <= now:
         raise Invalid("Reinstating needs an end in the future: give ends_at or duration_seconds.", field="ends_at")
     lease.ended_at, lease.fencing_token, lease.cancel_reason = None, None, ""
-    lease.exclusive = lease.resource.exclusive
+    lease.state, lease.exclusive = Status.SCHEDULED.value, lease.resource.exclusive
     return _grant(lease, term, EventType.REINSTATED, journal)
 
 
@@ -149,7 +149,6 @@ def _is_before(end: date, start: datetime, lease: Lease) -> bool:
 
 def _grant(lease: Lease, term: dict[str, Any], event_type: str, journal: Journal) -> Lease:
     details: dict[str, Any] = {"previous_end": lease.ends_at}
-    was_scheduled = lease.state == Status.SCHEDULED
     lease.assign(term)
     calendar = Calendar([lease])
     if event_type == EventType.REINSTATED and (other := calendar.in_the_way(lease)) and other.end <= journal.now:
@@ -158,9 +157,9 @@ def _grant(lease: Lease, term: dict[str, Any], event_type: str, journal: Journal
     check_grant(lease, journal)
     calendar.book(lease, journal.actor)
     journal.arm(lease)
-    journal.align(lease)
+    started = journal.align(lease)
     journal.note(lease, event_type, **details)
-    if lease.state == Status.ACTIVE and (was_scheduled or event_type == EventType.REINSTATED):
+    if started:
         journal.note(lease, EventType.STARTED)
     journal.update([lease], [*TERM_FIELDS, "exclusive", "cancel_reason"])
     audit.record(journal.actor, str(event_type), lease)

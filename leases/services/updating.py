@@ -127,7 +127,8 @@ def _follow_through(update: Updated, journal: Journal) -> None:
             journal.note(lease, EventType.UPDATED, announce=False, **details)
             return
     if "resource_id" in changed or "holder_id" in changed or was_over:
-        lease.fencing_token = None if _runs_on(lease, journal) or "resource_id" in changed else lease.fencing_token
+        ending = "ends_at" in changed and "resource_id" not in changed and not _runs_on(lease, journal)
+        lease.fencing_token = lease.fencing_token if ending else None  # Its `expired` event needs the old token.
         journal.rebook(before)
     if "ends_at" in changed:
         lease.ended_at = None
@@ -136,8 +137,7 @@ def _follow_through(update: Updated, journal: Journal) -> None:
         _readdress(lease, changed, journal)
     if "starts_at" in changed or "resource_id" in changed:
         journal.rebook(lease)
-    if "ends_at" in changed or _runs_on(lease, journal):
-        journal.align(lease)
+    started = ("ends_at" in changed or _runs_on(lease, journal)) and journal.align(lease)
     if was_over and not lease.ended_at:
         event_type = EventType.REINSTATED
     else:
@@ -147,9 +147,7 @@ def _follow_through(update: Updated, journal: Journal) -> None:
     journal.note(lease, event_type, **details)
     if lease.ended_at:
         journal.note(lease, EventType.EXPIRED)  # Teardowns hang on this. People are not told about the past.
-    elif lease.state == Status.ACTIVE and (
-        before.state == Status.SCHEDULED or lease.fencing_token != before.fencing_token
-    ):
+    elif started:
         journal.note(lease, EventType.STARTED)
 
 

@@ -182,3 +182,30 @@ def test_webhooks_carry_the_token_and_say_nothing_of_the_past(van, clock, sweep)
     assert [body["type"] for body in bodies] == ["lease.created", "lease.started", "lease.expired"]
     assert {(body["data"]["lease_id"], body["data"]["fencing_token"]) for body in bodies} == {(str(lease.id), 1)}
     assert Lease.objects.filter(state="expired").count() == 2
+
+
+def test_a_lease_whose_whole_term_the_sweep_missed_starts_when_it_is_extended_in_grace(api, policy_with, clock, sweep):
+    lease = LeaseFactory(starts_at=clock.ahead(hours=1), policy=policy_with(grace_seconds=DAY))
+    clock.advance(hours=3)
+    sweep("leases.expire")
+    assert api.post(f"/leases/{lease.id}/extend", {"extend_duration_seconds": DAY}, expect=200)["fencing_token"] == 1
+    assert history(lease) == ["created", "grace_started", "extended", "started"]
+
+
+def test_a_new_holder_gets_the_notice_that_waited_for_the_old_one(api, owner, two_notices, clock, sweep, mailbox):
+    lease = LeaseFactory(policy=two_notices, duration_seconds=2 * HOUR)
+    clock.advance(minutes=70)
+    sweep("leases.expire")
+    api.patch(f"/leases/{lease.id}", {"holder_id": owner.id}, expect=200)
+    sweep()
+    assert [message.recipient for message in mailbox.messages] == [owner.email]
+
+
+def test_moving_the_end_into_the_past_expires_the_lease_and_tells_nobody(api, clock, sweep):
+    lease = LeaseFactory(starts_at=clock.ahead(days=-9), duration_seconds=30 * DAY)
+    ended = api.patch(f"/leases/{lease.id}", {"ends_at": "2027-01-01"}, expect=200)
+    assert (ended["status"], ended["ended_at"], ended["fencing_token"]) == ("expired", "2027-01-02T00:00:00Z", 1)
+    assert api.patch(f"/leases/{lease.id}", {"ends_at": "2027-01-02"}, expect=200)["ended_at"] == "2027-01-03T00:00:00Z"
+    sweep()
+    assert history(lease)[2:] == ["updated", "expired", "updated"]
+    assert not Notification.objects.exists()
