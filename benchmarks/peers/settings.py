@@ -1,6 +1,7 @@
 """The Django project in which the peers run, at the best settings found for each."""
 
 import os
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 _database = urlsplit(os.environ["DATABASE_URL"])
@@ -19,9 +20,17 @@ DATABASES = {
         "CONN_MAX_AGE": None,
     }
 }
-INSTALLED_APPS = ["django.contrib.auth", "django.contrib.contenttypes", "post_office"]
+INSTALLED_APPS = ["django.contrib.auth", "django.contrib.contenttypes", "post_office", "stock"]
 TEMPLATES = [{"BACKEND": "django.template.backends.django.DjangoTemplates"}]
 
 EMAIL_HOST = "127.0.0.1"
 EMAIL_PORT = int(os.environ.get("SMTP_PORT", "0"))
 POST_OFFICE = {"BATCH_SIZE": 4000, "THREADS_PER_PROCESS": 2, "LOG_LEVEL": 0}
+
+ROOT_URLCONF = "stock.urls"
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["rest_framework_simplejwt.authentication.JWTAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+}
+SIMPLE_JWT = {"ACCESS_TOKEN_LIFETIME": timedelta(hours=1)}

@@ -1,0 +1,63 @@
+"""Time to start, memory and CPU."""
+
+import time
+
+from benchmarks.harness import Figure, benchmark, create_users, installation
+from benchmarks.seeding import sql
+from tests.support.servers import wait_until
+
+
+def megabytes(processes):
+    """Resident memory, with pages that processes share counted for each of them."""
+    return sum(process.memory_info().rss for process in processes) / 1e6
+
+
+def cpu_seconds(processes):
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+@benchmark
+def idle(scale):
+    """Both ways of running with nothing to do, after a few requests. PostgreSQL and Redis are not counted."""
+    for way, memory, cpu in (("embedded", 150, 2), ("cluster", 700, 5)):
+        with installation(way) as duebell:
+            duebell.start()
+            duebell.stop()
+            began = time.perf_counter()
+            duebell.start()
+            yield Figure(f"Ready, {way}", time.perf_counter() - began, "s", at_most=3 if way == "embedded" else None)
+            create_users(duebell.api, 10)
+            duebell.http.get("/admin/login/")
+            time.sleep(3)
+            processes, seconds = duebell.family(), 20 * scale
+            before = cpu_seconds(processes)
+            time.sleep(seconds)
+            yield Figure(f"CPU, {way}", (cpu_seconds(processes) - before) / seconds * 100, "% core", at_most=cpu)
+            yield Figure(f"Memory, {way}", megabytes(processes), "MB", at_most=memory)
+
+
+@benchmark
+def fan_out(scale):
+    """One templated batch to 100,000 users in the cluster, from the 202 until every notification is written."""
+    with installation("cluster") as duebell:
+        duebell.start()
+        api = duebell.api
+        users = create_users(api, int(100_000 * scale))
+        api.post("/templates", {"name": "offer", "subject": "{{ what }}", "content": "Hi {{ user.name }}"}, expect=201)
+        message = {"template_name": "offer", "template_variables": {"what": "Tea"}, "channels": ["email"]}
+        message["send_at"] = time.time() + 3600  # So that the figure is of the fan-out, and not of sending.
+        workers, memory = duebell.family("worker"), []
+
+        def expanded():
+            memory.append(megabytes(workers))
+            return not sql(duebell, "SELECT 1 FROM notifications_batchpart LIMIT 1")
+
+        asked = time.perf_counter()
+        api.post("/notifications/bulk", {**message, "user_ids": users}, expect=202)
+        began = time.perf_counter()
+        wait_until(expanded, 300)
+        seconds = time.perf_counter() - began
+        assert sql(duebell, "SELECT count(*) FROM notifications_notification") == [(len(users),)]
+    yield Figure("The request", began - asked, "s")
+    yield Figure("Fan-out", len(users) / seconds, "rows/s", at_least=10_000)
+    yield Figure("Workers' growth after the first quarter", memory[-1] - memory[len(memory) // 4], "MB", at_most=20)
