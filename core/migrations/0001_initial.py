@@ -46,6 +46,41 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="MetricHour",
+            fields=[
+                ("name", models.CharField(max_length=100)),
+                ("labels", models.TextField()),
+                ("value", models.FloatField()),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "name", "hour", "labels", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("hour", models.DateTimeField(db_index=True)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="MetricTotal",
+            fields=[
+                ("name", models.CharField(max_length=100)),
+                ("labels", models.TextField()),
+                ("value", models.FloatField()),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "name", "labels", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="WrappedKey",
             fields=[
                 ("name", models.CharField(max_length=32, primary_key=True, serialize=False)),

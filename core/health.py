@@ -1,0 +1,88 @@
+"""What is wrong with the installation, in sentences. Each app registers checks in its `monitoring` module."""
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from django.db import DatabaseError, InterfaceError
+from django.db.models import QuerySet
+
+from core.apps import migrations_are_applied
+from core.models import KnownKey
+
+logger = logging.getLogger(__name__)
+
+COUNT_UP_TO = 10_000  # Counts stop here, so that a check costs the same however bad things are.
+
+
+class Status(StrEnum):
+    OK = "ok"
+    DEGRADED = "degraded"  # Requests are served, but something is late or held up.
+    DOWN = "down"  # Requests cannot be served.
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    name: str
+    status: Status
+    message: str  # A plain sentence, fit for a banner. It holds no personal data.
+    url: str = ""  # The admin page that shows more.
+
+
+Check = Callable[[], Iterable[Finding]]
+
+CHECKS: list[Check] = []
+
+_schema_is_current = False
+
+
+def register(check: Check) -> Check:
+    CHECKS.append(check)
+    return check
+
+
+def run_checks() -> list[Finding]:
+    """Every finding, good or bad. Without a usable database, only the one that says so."""
+    findings = readiness()
+    if overall(findings) is Status.DOWN:
+        return findings
+    for check in CHECKS:
+        try:
+            findings += check()
+        except Exception:
+            name = check.__name__
+            logger.exception("The health check %s failed", name)
+            findings.append(Finding(name, Status.DEGRADED, f"The check of {name} could not run. See the log."))
+    return findings
+
+
+def readiness() -> list[Finding]:
+    """Requests can be served as long as the database answers: Redis and the workers only affect sending."""
+    global _schema_is_current
+    try:
+        # Reading the migrations is slow, and a running process does not see its schema go back.
+        _schema_is_current = _schema_is_current or migrations_are_applied()
+        if not _schema_is_current:
+            return [Finding("migrations", Status.DOWN, "The database is not up to date. Run `duebell migrate`.")]
+        KnownKey.objects.exists()
+    except (DatabaseError, InterfaceError):
+        return [Finding("database", Status.DOWN, "The database does not answer.")]
+    return [
+        Finding("database", Status.OK, "The database answers."),
+        Finding("migrations", Status.OK, "The database is up to date."),
+    ]
+
+
+def overall(findings: Iterable[Finding]) -> Status:
+    return max((finding.status for finding in findings), key=list(Status).index, default=Status.OK)
+
+
+def capped_count(rows: QuerySet[Any]) -> int:
+    return rows[:COUNT_UP_TO].count()
+
+
+def how_many(count: int, one: str, many: str) -> str:
+    """A capped count in words: "1 message waits", "12 messages wait", "10,000 or more messages wait"."""
+    return f"1 {one}" if count == 1 else f"{count:,}{' or more' if count >= COUNT_UP_TO else ''} {many}"
