@@ -54,7 +54,7 @@ def stock_calls(stack, database, options):
 
 @benchmark
 def api_against_peer(scale):
-    """Reminders on one PostgreSQL, against a stock ModelViewSet with simplejwt on the best of three gunicorn set-ups."""
+    """Reminders on one PostgreSQL, against a stock ModelViewSet with simplejwt on its best of three gunicorns."""
     seconds = max(1, round(3 * scale))
     with installation("cluster") as duebell, ExitStack() as stack:
         duebell.start()
