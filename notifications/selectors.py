@@ -20,6 +20,8 @@ def matching(
     **equal: Any,
 ) -> QuerySet[Notification]:
     rows = rows.filter(**equal)
+    if "event_id" in equal and not equal.keys() & {"user_id", "source_id"}:
+        rows = rows.filter(dedupe_key__isnull=False)  # Only the ids that callers gave have an index of their own.
     if reason:
         rows = rows.filter(reason=reason)
         status = status or STATUS_OF_REASON[reason]

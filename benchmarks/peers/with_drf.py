@@ -12,6 +12,7 @@ django.setup()
 from django.contrib.auth.models import User  # noqa: E402
 from rest_framework_simplejwt.tokens import AccessToken  # noqa: E402
 
+call_command("migrate", "auth", verbosity=0)
 call_command("migrate", run_syncdb=True, verbosity=0)
 print(AccessToken.for_user(User.objects.get_or_create(username="user")[0]), flush=True)
 application = "django.core.wsgi:get_wsgi_application()"

@@ -361,6 +361,27 @@ class Migration(migrations.Migration):
                         name="notification_not_sent",
                     ),
                     models.Index(
+                        condition=models.Q(
+                            ("channel", "sms"),
+                            ("channel", "push"),
+                            ("channel", "slack"),
+                            ("channel", "webhook"),
+                            _connector="OR",
+                        ),
+                        fields=["channel", "id"],
+                        name="notification_channel",
+                    ),
+                    models.Index(
+                        condition=models.Q(("priority", 0), ("priority", 2), _connector="OR"),
+                        fields=["priority", "id"],
+                        name="notification_priority",
+                    ),
+                    models.Index(
+                        condition=models.Q(("dedupe_key__isnull", False)),
+                        fields=["event_id"],
+                        name="notification_event",
+                    ),
+                    models.Index(
                         condition=models.Q(("source_id__isnull", False)),
                         fields=["source_id"],
                         name="notification_source",

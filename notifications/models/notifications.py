@@ -11,7 +11,7 @@ from accounts.channels import Channel
 from accounts.models import User
 from core.fields import EncryptedJSONField, new_id
 from core.models import Scheduled
-from notifications.states import CHANNEL_CHOICES, MERGING, PRIORITY_NAMES, Priority, Reason, Status
+from notifications.states import CHANNEL_CHOICES, MERGING, PRIORITY_NAMES, WEBHOOK, Priority, Reason, Status
 
 NEVER = datetime(9000, 1, 1, tzinfo=UTC)  # The due time of a message that waits for something other than the clock.
 FIRST_ENTRIES, LAST_ENTRIES = 10, 20  # What the log keeps of a message that has waited through a long outage.
@@ -24,6 +24,8 @@ def _any(field: str, *values: str) -> Q:
 IN_INBOX = Q(channel=Channel.IN_APP.value, sent_at__isnull=False)
 HELD_FOR_USER = _any("reason", *MERGING, Reason.QUIET_HOURS)
 NOT_SENT = _any("status", Status.FAILED, Status.SKIPPED, Status.CANCELLED, Status.DIGESTED)
+UNCOMMON_CHANNEL = _any("channel", Channel.SMS, Channel.PUSH, Channel.SLACK, WEBHOOK)
+UNCOMMON_PRIORITY = Q(priority=Priority.HIGH.value) | Q(priority=Priority.LOW.value)
 
 
 class Notification(Scheduled):
@@ -77,7 +79,7 @@ class Notification(Scheduled):
     read_at = models.DateTimeField(null=True)
 
     class Meta:
-        # All but two are partial, so a message that simply goes out pays for few of them.
+        # All but one are partial, so a message that simply goes out pays for few of them.
         indexes = [
             models.Index(
                 fields=["priority", "channel", "due_at"], condition=Q(due_at__isnull=False), name="notification_due"
@@ -92,6 +94,9 @@ class Notification(Scheduled):
             ),
             models.Index(fields=["user"], condition=HELD_FOR_USER, name="notification_held"),
             models.Index(fields=["status", "id"], condition=NOT_SENT, name="notification_not_sent"),
+            models.Index(fields=["channel", "id"], condition=UNCOMMON_CHANNEL, name="notification_channel"),
+            models.Index(fields=["priority", "id"], condition=UNCOMMON_PRIORITY, name="notification_priority"),
+            models.Index(fields=["event_id"], condition=Q(dedupe_key__isnull=False), name="notification_event"),
             models.Index(fields=["source_id"], condition=Q(source_id__isnull=False), name="notification_source"),
             models.Index(fields=["digest"], condition=Q(digest__isnull=False), name="notification_digest"),
             models.Index(
