@@ -5,3 +5,6 @@ from uuid import UUID
 
 # The user's quiet hours, digests or zone have changed, so messages that were held for them need planning afresh.
 on_timing_changed: list[Callable[[UUID], None]] = []
+
+# What still names a category, so that it cannot be deleted: by their plural noun, whether any name the given key.
+category_uses: dict[str, Callable[[str], bool]] = {}

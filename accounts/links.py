@@ -1,11 +1,37 @@
 """Signed links by which a person manages their messages without logging in."""
 
 from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import NamedTuple
 from uuid import UUID
 
+from django.http import HttpRequest
+from django.utils import timezone
+
+from accounts.models import User
+from core.actors import Actor
 from core.links import signed_url
+
+UNSUBSCRIBE_LINK = "unsubscribe"
+PREFERENCES_LINK = "preferences"
+PREFERENCES_LINK_LIFETIME = timedelta(days=30)  # Whoever once held a token or a key must not keep a way in for good.
+
+
+class Link(NamedTuple):
+    url: str
+    expires_at: datetime
 
 
 def unsubscribe_url(user_id: UUID, categories: Iterable[str]) -> str:
     """Turns off email for these categories. It never expires."""
-    return signed_url("unsubscribe", user_id.hex, *categories)
+    return signed_url(UNSUBSCRIBE_LINK, user_id.hex, *categories)
+
+
+def preferences_link(user_id: UUID) -> Link:
+    end = timezone.now().replace(microsecond=0) + PREFERENCES_LINK_LIFETIME
+    return Link(signed_url(PREFERENCES_LINK, user_id.hex, int(end.timestamp())), end)
+
+
+def link_actor(request: HttpRequest, user: User) -> Actor:
+    """A link reaches only the person's own data, whatever their role."""
+    return Actor("link", user.as_actor().name, user.id, ip=request.META.get("REMOTE_ADDR", ""))

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
-from typing import Any
 from zoneinfo import ZoneInfo
 
 from accounts.models import Category
 from core.localtime import to_local, to_utc
 
-DEFAULT_DIGEST_TIME = "08:00"
+FREQUENCIES = ["off", "hourly", "daily", "weekly"]
+NO_DIGEST = {"frequency": "off", "time": "08:00", "weekday": "monday"}
 WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 
 
@@ -21,16 +21,22 @@ class Preferences:
     categories: dict[str, dict[str, bool]] = field(default_factory=dict)  # Category, then channel.
     quiet_hours: dict[str, str] | None = None  # "start" and "end", as HH:MM.
     # By category: "frequency" (hourly, daily or weekly), "time" as HH:MM, and "weekday".
-    digests: dict[str, dict[str, Any]] = field(default_factory=dict)
+    digests: dict[str, dict[str, str]] = field(default_factory=dict)
     mutes: dict[str, float | None] = field(default_factory=dict)  # By entity: when it ends, in Unix seconds.
 
+    def uses(self, channel: str) -> bool:
+        return self.channels.get(channel, True)
+
+    def ticks(self, category: Category, channel: str) -> bool:
+        """One cell of the grid, whatever its channel's switch says."""
+        chosen = self.categories.get(category.key, {})
+        return category.required or chosen.get(channel, channel not in category.channels_off)
+
     def wants(self, category: Category, channel: str) -> bool:
-        if category.required:
-            return True
-        if not self.channels.get(channel, True):
-            return False
-        chosen = self.categories.get(category.key, {}).get(channel)
-        return channel not in category.channels_off if chosen is None else chosen
+        return category.required or (self.uses(channel) and self.ticks(category, channel))
+
+    def digest(self, category: str) -> dict[str, str]:
+        return NO_DIGEST | self.digests.get(category, {})
 
     def has_muted(self, entities: Iterable[str], now: datetime) -> bool:
         ends = (self.mutes[entity] for entity in entities if entity in self.mutes)
@@ -50,17 +56,17 @@ class Preferences:
 
     def next_digest(self, category: str, now: datetime, zone: ZoneInfo) -> datetime | None:
         """When the category's next digest goes, or None where its messages go one by one."""
-        digest = self.digests.get(category)
-        if not digest or digest["frequency"] == "off":
+        digest = self.digest(category)
+        if digest["frequency"] == "off":
             return None
-        at = time.fromisoformat(digest.get("time", DEFAULT_DIGEST_TIME))
+        at = time.fromisoformat(digest["time"])
         local = to_local(now, zone)
         if digest["frequency"] == "hourly":
             wait = (at.minute - local.minute - 1) % 60 + 1
             return now.replace(second=0, microsecond=0) + timedelta(minutes=wait)
         days = [local.date() + timedelta(days=ahead) for ahead in range(8)]
         if digest["frequency"] == "weekly":
-            days = [day for day in days if WEEKDAYS[day.weekday()] == digest.get("weekday", "monday")]
+            days = [day for day in days if WEEKDAYS[day.weekday()] == digest["weekday"]]
         return next(moment for day in days if (moment := to_utc(datetime.combine(day, at), zone)) > now)
 
 

@@ -54,7 +54,7 @@ def load_recipients(user_ids: Iterable[UUID], *, devices: bool = False) -> dict[
     if not ids:
         return {}
     recipients = {row[0]: Recipient(*row) for row in quick(User).filter(id__any=ids).values_list(*COLUMNS)}
-    versions = {key: person.preferences_version for key, person in recipients.items() if person.preferences_version}
+    versions = {key: person.preferences_version for key, person in recipients.items()}
     for user_id, preferences in load_preferences(versions).items():
         recipients[user_id].preferences = preferences
     if devices:

@@ -22,6 +22,13 @@ def first_id_at(moment: datetime) -> UUID:
     return UUID(int=max(0, int(moment.timestamp() * 1000)) << 80)
 
 
+class CacheVersionField(models.BigIntegerField[int, int]):
+    """Only `update()` changes it. `save()` on an object that was read earlier would bring back a stale cache entry."""
+
+    def pre_save(self, model_instance: models.Model, add: bool) -> Any:
+        return super().pre_save(model_instance, add) if add else models.F(self.attname)
+
+
 class EncryptedField(models.Field[Any, Any]):
     """Stored as sealed bytes, so it cannot be searched or sorted. An empty value is stored as no bytes."""
 

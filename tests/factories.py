@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 import factory
-from django.db.models import F
 from django.utils import timezone
 
-from accounts.models import PreferenceSet, User
+from accounts.models import User
+from accounts.preference_services import update_preferences
 from accounts.services import create_user
 from core.actors import Actor
 from leases.models import Lease, Resource
@@ -20,8 +20,7 @@ SETUP = Actor.command("test")
 
 
 def prefer(user, **choices):
-    PreferenceSet.objects.update_or_create(user=user, defaults={"choices": choices})
-    User.objects.filter(id=user.id).update(preferences_version=F("preferences_version") + 1)
+    update_preferences(user.id, choices, actor=SETUP)
 
 
 def add_smtp_provider(server, name="smtp", timeout=30, **options):

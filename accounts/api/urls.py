@@ -3,6 +3,8 @@ from uuid import UUID
 from django.urls import register_converter
 from django.urls.converters import UUIDConverter
 
+from accounts.api.categories import CategoryViewSet
+from accounts.api.preferences import PreferenceViewSet
 from accounts.api.users import UserViewSet
 from core.api.views import routes
 
@@ -20,3 +22,4 @@ class UserConverter:
 register_converter(UserConverter, "user")
 
 urlpatterns = routes(users=UserViewSet)
+urlpatterns += routes(users=PreferenceViewSet, categories=CategoryViewSet)

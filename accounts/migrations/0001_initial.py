@@ -61,7 +61,7 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
-                ("preferences_version", models.IntegerField(default=0, editable=False)),
+                ("preferences_version", core.fields.CacheVersionField(default=0, editable=False)),
             ],
             options={
                 "abstract": False,
@@ -153,6 +153,10 @@ class Migration(migrations.Migration):
                 ),
                 ("choices", models.JSONField(default=dict)),
             ],
+            options={
+                "verbose_name": "preferences",
+                "verbose_name_plural": "preferences",
+            },
         ),
         migrations.AddIndex(
             model_name="user",
@@ -194,6 +198,10 @@ class Migration(migrations.Migration):
                 related_name="mutes",
                 to=settings.AUTH_USER_MODEL,
             ),
+        ),
+        migrations.AddIndex(
+            model_name="mute",
+            index=models.Index(condition=models.Q(("until__isnull", False)), fields=["until"], name="mute_end"),
         ),
         migrations.AddConstraint(
             model_name="mute",

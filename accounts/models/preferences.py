@@ -29,6 +29,9 @@ class PreferenceSet(models.Model):
     user = models.OneToOneField(User, primary_key=True, on_delete=models.CASCADE)
     choices = models.JSONField(default=dict)
 
+    class Meta:
+        verbose_name = verbose_name_plural = "preferences"
+
     def __str__(self) -> str:
         return f"Preferences of {self.user}"
 
@@ -41,6 +44,7 @@ class Mute(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "entity"], name="one_mute_per_entity")]
+        indexes = [models.Index(fields=["until"], condition=models.Q(until__isnull=False), name="mute_end")]
 
     def __str__(self) -> str:
         return self.entity

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from accounts.scopes import ROLE_SCOPES, Role
 from core.actors import Actor
-from core.fields import EncryptedJSONField, EncryptedTextField, new_id
+from core.fields import CacheVersionField, EncryptedJSONField, EncryptedTextField, new_id
 from core.models import Record
 
 
@@ -37,7 +37,7 @@ class User(Record, AbstractBaseUser):
     role = models.CharField(max_length=16, choices=Role, blank=True, help_text="Opens the admin and others' data.")
 
     # Part of the cache key of this user's preferences. Zero while they have never set any.
-    preferences_version = models.IntegerField(default=0, editable=False)
+    preferences_version = CacheVersionField(default=0, editable=False)
 
     objects: ClassVar[UserManager] = UserManager()
 

@@ -1,0 +1,68 @@
+from typing import Any
+
+from django.http import HttpRequest
+from rest_framework import serializers
+
+from accounts import category_services as services
+from accounts.channels import CHANNELS
+from accounts.models import Category
+from accounts.scopes import Scope
+from core.api.inputs import Choice, Input, Many, Text
+from core.api.outputs import Output
+from core.api.views import ApiViewSet, Operation
+
+
+class CategoryInput(Input):
+    key = Text(64, clean=str.lower, help_text="What messages and preferences name it by. It cannot change.")
+    name = Text(100)
+    description = Text(300, allow_blank=True, default="")
+    required = serializers.BooleanField(  # type: ignore[assignment]
+        required=False, help_text="Users cannot opt out of it, mute it or digest it."
+    )
+    channels_off = Many(Choice(CHANNELS), 20, unique=True, default=list, help_text="Off until a user opts in.")
+    send_anyway = serializers.BooleanField(
+        required=False, help_text="Where quiet hours would make a message too late, send it in place of skipping it."
+    )
+
+
+class CategoryOutput(Output):
+    key = serializers.CharField()
+    name = serializers.CharField()
+    description = serializers.CharField()
+    required = serializers.BooleanField()  # type: ignore[assignment]
+    channels_off = serializers.ListField(child=Choice(CHANNELS))
+    send_anyway = serializers.BooleanField()
+    built_in = serializers.SerializerMethodField()
+
+    def get_built_in(self, category: Category) -> bool:
+        return services.is_built_in(category)
+
+
+class CategoryViewSet(ApiViewSet):
+    lookup_url_kwarg = lookup_field = "key"
+    lookup_value_converter = "str"
+
+    @Operation(Scope.USER_READ, own=True, response=CategoryOutput, paged=True)
+    def list(self, request: HttpRequest) -> dict[str, Any]:
+        """List every category, by key, on one page."""
+        return {"results": [self.render(each) for each in Category.objects.order_by("key")], "next_cursor": None}
+
+    @Operation(Scope.NOTIFICATION_ADMIN, body=CategoryInput, response=CategoryOutput, status=201)
+    def create(self, request: HttpRequest) -> Category:
+        """Create a category."""
+        return services.create_category(self.body, actor=self.actor)
+
+    @Operation(Scope.USER_READ, own=True, response=CategoryOutput)
+    def retrieve(self, request: HttpRequest, key: str) -> Category:
+        """Get a category."""
+        return services.find_category(key, Category.objects.all())
+
+    @Operation(Scope.NOTIFICATION_ADMIN, body=CategoryInput, response=CategoryOutput)
+    def partial_update(self, request: HttpRequest, key: str) -> Category:
+        """Change the fields that are sent."""
+        return services.update_category(key, self.body, actor=self.actor)
+
+    @Operation(Scope.NOTIFICATION_ADMIN)
+    def destroy(self, request: HttpRequest, key: str) -> None:
+        """Delete a category. One that is built in or in use gives 409."""
+        services.delete_category(key, actor=self.actor)

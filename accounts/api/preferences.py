@@ -1,0 +1,143 @@
+import re
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+
+from accounts import preference_services as services
+from accounts.categories import load_categories
+from accounts.category_services import MOST_CATEGORIES
+from accounts.channels import CHANNELS
+from accounts.links import Link
+from accounts.models import User
+from accounts.preference_store import preferences_of
+from accounts.preferences import FREQUENCIES, WEEKDAYS
+from accounts.scopes import Scope
+from accounts.selectors import find_user
+from core.api.inputs import Choice, Input, Instant, Text
+from core.api.outputs import Output
+from core.api.pagination import PageQuery, paginate
+from core.api.views import ApiViewSet, Operation, action
+
+
+def _clean_time(text: str) -> str:
+    if not (match := re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(:00)?", text)):
+        raise ValidationError("Expected a time of day from 00:00 to 23:59.")
+    return f"{match[1]:0>2}:{match[2]}"
+
+
+def _time_of_day(**options: Any) -> Text:
+    return Text(8, clean=_clean_time, help_text="HH:MM, in the user's time zone.", **options)
+
+
+class ByCategory(serializers.DictField):
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            if len(data) > MOST_CATEGORIES:
+                raise ValidationError(f"At most {MOST_CATEGORIES} categories are allowed.")
+            data = {key[:100].lower(): value for key, value in data.items()}
+        return super().to_internal_value(data)
+
+
+class QuietHours(Input):
+    start = _time_of_day()
+    end = _time_of_day()
+
+
+class ChannelSwitches(Input):
+    def get_fields(self) -> dict[str, Any]:
+        return {channel: serializers.BooleanField(required=False, allow_null=True) for channel in CHANNELS}
+
+
+class DigestChoice(Input):
+    frequency = Choice(FREQUENCIES, required=False)
+    time = _time_of_day(required=False)
+    weekday = Choice(WEEKDAYS, required=False)
+
+
+class PreferencesInput(Input):
+    channels = ChannelSwitches(allow_null=True)
+    categories = ByCategory(child=ChannelSwitches(allow_null=True), allow_null=True)
+    quiet_hours = QuietHours(allow_null=True)
+    digests = ByCategory(child=DigestChoice(allow_null=True), allow_null=True)
+
+
+class PreferencesOutput(Output):
+    timezone = serializers.CharField(help_text="The user's, which quiet hours and digests follow.")
+    channels = ChannelSwitches()
+    categories = ByCategory(child=ChannelSwitches(), help_text="The user's choice, or else the category's default.")
+    effective = ByCategory(child=ChannelSwitches(), help_text="What is sent: `categories` with `channels` applied.")
+    quiet_hours = QuietHours(allow_null=True)
+    digests = ByCategory(child=DigestChoice())
+
+
+class LinkOutput(Output):
+    url = serializers.URLField()
+    expires_at = serializers.DateTimeField()
+
+
+class MuteInput(Input):
+    until = Instant(allow_null=True, default=None, help_text="Null or absent for good.")
+
+
+class MuteOutput(Output):
+    entity = serializers.CharField()
+    until = serializers.DateTimeField(allow_null=True)
+
+
+def _describe(user: User) -> dict[str, Any]:
+    chosen, categories = preferences_of(user), sorted(load_categories().items())
+    return {
+        "timezone": user.zone_name,
+        "channels": {channel: chosen.uses(channel) for channel in CHANNELS},
+        "categories": {key: {channel: chosen.ticks(each, channel) for channel in CHANNELS} for key, each in categories},
+        "effective": {key: {channel: chosen.wants(each, channel) for channel in CHANNELS} for key, each in categories},
+        "quiet_hours": chosen.quiet_hours,
+        "digests": {key: chosen.digest(key) for key, each in categories if not each.required},
+    }
+
+
+class PreferenceViewSet(ApiViewSet):
+    lookup_value_converter = "user"
+
+    def owner(self, user_id: UUID | str) -> User:
+        return find_user(user_id, self.actor, str(self.operation.scope))
+
+    @action(detail=True)
+    @Operation(Scope.USER_READ, own=True, response=PreferencesOutput)
+    def preferences(self, request: HttpRequest, id: UUID) -> dict[str, Any]:
+        """Get how a user wants to be told."""
+        return _describe(self.owner(id))
+
+    @preferences.mapping.patch
+    @Operation(Scope.USER_WRITE, own=True, body=PreferencesInput, response=PreferencesOutput)
+    def preferences_update(self, request: HttpRequest, id: UUID) -> dict[str, Any]:
+        """Change a user's preferences. What is sent is merged in, and null goes back to the default."""
+        return _describe(services.update_preferences(self.owner(id).id, self.body, actor=self.actor))
+
+    @action(detail=True, methods=["post"], url_path="preferences/link")
+    @Operation(Scope.USER_WRITE, own=True, response=LinkOutput)
+    def preferences_link(self, request: HttpRequest, id: UUID) -> Link:
+        """Make a link to the page where a user sets their preferences without logging in."""
+        return services.issue_link(self.owner(id).id, actor=self.actor)
+
+    @action(detail=True)
+    @Operation(Scope.USER_READ, own=True, query=PageQuery, response=MuteOutput, paged=True)
+    def mutes(self, request: HttpRequest, id: UUID) -> dict[str, Any]:
+        """List a user's mutes that have not ended, newest first."""
+        return paginate(services.live_mutes(self.owner(id).id), self.query, self.render)
+
+    @action(detail=True, methods=["put"], url_path="mutes/<path:entity>")
+    @Operation(Scope.USER_WRITE, own=True, body=MuteInput, response=MuteOutput, status=201, other_status=200)
+    def mute(self, request: HttpRequest, id: UUID, entity: str) -> HttpResponse:
+        """Mute an entity, such as task:123. If it is muted already, its end is replaced and the answer is 200."""
+        mute, created = services.mute(self.owner(id).id, entity, self.body["until"], actor=self.actor)
+        return self.respond(mute, 201 if created else 200)
+
+    @mute.mapping.delete
+    @Operation(Scope.USER_WRITE, own=True)
+    def unmute(self, request: HttpRequest, id: UUID, entity: str) -> None:
+        """End a mute, if there is one."""
+        services.unmute(self.owner(id).id, [entity], actor=self.actor)

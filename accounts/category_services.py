@@ -1,0 +1,78 @@
+"""Creating, changing and deleting categories."""
+
+import re
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from accounts import hooks
+from accounts.categories import BUILT_IN
+from accounts.models import Category
+from accounts.scopes import Scope
+from core import audit, records
+from core.actors import Actor
+from core.errors import Conflict, Invalid
+
+KEY = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+MOST_CATEGORIES = 100  # Each is a section of the hosted page, and the sender reads them all for each batch.
+
+
+@transaction.atomic
+def create_category(values: dict[str, Any], *, actor: Actor) -> Category:
+    actor.require(Scope.NOTIFICATION_ADMIN)
+    category = Category(**values | {"key": values["key"].lower()})
+    if not KEY.fullmatch(category.key):
+        raise Invalid("Use letters, digits, `_` and `-`, and begin with a letter or a digit.", field="key")
+    if Category.objects.filter(key=category.key).exists():
+        raise Conflict("A category already has this key.", field="key")
+    if Category.objects.count() >= MOST_CATEGORIES:
+        raise Conflict(f"There can be at most {MOST_CATEGORIES} categories. Delete one first.")
+    _check(category)
+    category.save(force_insert=True)
+    audit.record(actor, "created", category, key=category.key)
+    return category
+
+
+@transaction.atomic
+def update_category(key: str, values: dict[str, Any], *, actor: Actor) -> Category:
+    actor.require(Scope.NOTIFICATION_ADMIN)
+    category = find_category(key, Category.objects.select_for_update())
+    changes = {name: value for name, value in values.items() if getattr(category, name) != value}
+    if "key" in changes:
+        raise Invalid("A key cannot change, as messages and people's choices name it.", field="key")
+    if changes:
+        for name, value in changes.items():
+            setattr(category, name, value)
+        _check(category)
+        category.save()
+        audit.record(actor, "updated", category, key=category.key, changes=changes)
+    return category
+
+
+@transaction.atomic
+def delete_category(key: str, *, actor: Actor) -> None:
+    """People's choices about it stay, so that creating it again subscribes nobody who had opted out."""
+    actor.require(Scope.NOTIFICATION_ADMIN)
+    category = find_category(key, Category.objects.select_for_update())
+    if is_built_in(category):
+        raise Conflict("A built-in category cannot be deleted.", code="category_built_in")
+    if uses := [what for what, any_name in hooks.category_uses.items() if any_name(category.key)]:
+        raise Conflict(f"This category is in use by {' and '.join(uses)}.", code="category_in_use")
+    audit.record(actor, "deleted", category, key=category.key)
+    category.delete()
+
+
+def find_category(key: str, among: QuerySet[Category]) -> Category:
+    return records.fetch(among, key=key.lower() if KEY.fullmatch(key.lower()) else "")
+
+
+def is_built_in(category: Category) -> bool:
+    return category in BUILT_IN
+
+
+def _check(category: Category) -> None:
+    if category.required and category.channels_off:
+        raise Invalid(
+            "Nobody can opt in or out of a required category, so no channel can be off.", field="channels_off"
+        )

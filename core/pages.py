@@ -1,0 +1,54 @@
+"""Pages behind signed links. GET and HEAD only ask, because mail scanners follow links."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import wraps
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods
+
+from core.errors import NotFound, Problem
+from core.links import unsign
+
+Page = Callable[[HttpRequest, list[str]], HttpResponse]
+
+
+def signed_page(purpose: str) -> Callable[[Page], Callable[..., HttpResponse]]:
+    """Serve a page to whoever holds its link, and hand it the signed values. A POST is one transaction.
+
+    The signature is the credential, so there is no cookie and no CSRF check.
+    """
+
+    def decorate(page: Page) -> Callable[..., HttpResponse]:
+        @csrf_exempt
+        @never_cache
+        @require_http_methods(["GET", "HEAD", "POST"])
+        @wraps(page)
+        def view(request: HttpRequest, token: str) -> HttpResponse:
+            try:
+                if (values := unsign(purpose, token)) is None:
+                    raise NotFound("No such link.")
+                with transaction.atomic() if request.method == "POST" else nullcontext():
+                    response = page(request, values)
+            except NotFound:
+                response = say(request, "This link does not work", "It is incomplete, or what it was for is gone.", 404)
+            except Problem as problem:
+                response = say(request, "Nothing was changed", problem.message, problem.status)
+            response["Referrer-Policy"] = "no-referrer"
+            return response
+
+        return view
+
+    return decorate
+
+
+def ask(request: HttpRequest, title: str, text: str, button: str) -> HttpResponse:
+    return render(request, "public/form.html", {"title": title, "text": text, "button": button})
+
+
+def say(request: HttpRequest, title: str, text: str, status: int = 200) -> HttpResponse:
+    return render(request, "public/message.html", {"title": title, "text": text}, status=status)
