@@ -94,8 +94,8 @@ class DutyThread(threading.Thread):
                 if not duty.sweep():
                     return
                 continue
-            now = timezone.now()
-            due = duty.next_due(now + LOOK_AHEAD)
+            due = duty.next_due(timezone.now() + LOOK_AHEAD)
+            now = timezone.now()  # Read afterwards, or a duty that answers "now" would always seem to be early.
             if due is None:
                 return
             if due > now:

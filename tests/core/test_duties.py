@@ -84,3 +84,10 @@ def test_ticks_do_not_pile_up_while_workers_are_away():
     for _ in range(3 * MOST_WAITING):
         app.tasks["core.prune"].apply_async()
     assert with_redis(lambda client: client.llen("core.prune")) == MOST_WAITING
+
+
+def test_a_duty_that_says_it_is_due_right_now_is_swept(start):
+    """So says a sender that still holds outcomes, after the database was away."""
+    sweeps = Sweeps()
+    start(Duty("test.holding", "", sweeps, lambda horizon: timezone.now(), every=None))
+    assert sweeps.next()

@@ -15,6 +15,7 @@ Rules apply in the order given, so a stall and then a reply hold the client and 
 import asyncio
 import email
 import email.policy
+import logging
 import socket
 import ssl
 import threading
@@ -29,6 +30,8 @@ from aiosmtpd.smtp import SMTP, AuthResult
 STAGES = ("connect", "mail", "rcpt", "data", "body", "accepted")
 SCHEMES = {"none": "smtp", "starttls": "smtp+tls", "tls": "smtp+ssl"}
 DROP, STALL = "drop", "stall"
+
+logging.getLogger("mail.log").setLevel(logging.WARNING)  # aiosmtpd logs five lines for each message.
 
 
 @cache
