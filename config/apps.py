@@ -9,5 +9,5 @@ class WiringConfig(AppConfig):
         from config.celery import app
         from core.duties.celery_tasks import register_tasks
 
-        autodiscover_modules("tasks", "wording", "monitoring")
+        autodiscover_modules("tasks", "wording", "upcoming", "monitoring")
         register_tasks(app)

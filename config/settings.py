@@ -121,7 +121,7 @@ INSTALLED_APPS = [
     "notifications",
     "reminders",
     "leases",
-    "django.contrib.admin",
+    "config.console.ConsoleConfig",
     "django.contrib.contenttypes",
     "django.contrib.messages",
     "django.contrib.sessions",
@@ -169,6 +169,7 @@ TIME_ZONE = "UTC"
 DEFAULT_TIMEZONE = parsed("DEFAULT_TIMEZONE", zone, "Europe/Berlin", "UTC").key
 USE_TZ = True
 USE_I18N = False
+FORMAT_MODULE_PATH = "config.formats"
 
 # Access
 

@@ -12,8 +12,6 @@ api = [
     path("", include("leases.api.urls")),
 ]
 
-admin.site.site_header = admin.site.site_title = "Duebell"
-
 urlpatterns = [
     path("api/v1/", include(api)),
     path("live", probes.live),

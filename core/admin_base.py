@@ -8,9 +8,11 @@ from django import forms
 from django.contrib import admin, messages
 from django.core.paginator import Paginator
 from django.db import transaction
-from django.db.models import Model
+from django.db.models import Model, UUIDField
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
+from django.urls import reverse
 
 from core.actors import Actor
 from core.errors import Problem
@@ -31,11 +33,36 @@ def holds(request: HttpRequest, scope: str | None) -> bool:
     return scope is not None and request.user.is_authenticated and actor_of(request).can(scope)
 
 
+class AtLeast(int):
+    """A count that stopped at its limit. It says so wherever a page prints it."""
+
+    def __str__(self) -> str:
+        return f"{self:,}+"
+
+
+def capped_count(rows: Any) -> int:
+    count = int(rows.order_by().values("pk")[: COUNT_LIMIT + 1].count())
+    return AtLeast(COUNT_LIMIT) if count > COUNT_LIMIT else count
+
+
 class CappedPaginator(Paginator[Any]):
     @cached_property
     def count(self) -> int:
-        rows: Any = self.object_list
-        return int(rows.order_by().values("pk")[:COUNT_LIMIT].count())
+        return capped_count(self.object_list)
+
+
+def ask_first(request: HttpRequest, question: str, consequence: str, back: str) -> HttpResponse | None:
+    """A page that asks, and then repeats this POST. None once the answer is yes."""
+    if "confirmed" in request.POST:
+        return None
+    repeated = [
+        (name, value)
+        for name, values in request.POST.lists()
+        for value in values
+        if name not in ("csrfmiddlewaretoken", "index")
+    ]
+    context = {"title": question, "consequence": consequence, "repeated": repeated, "back": back}
+    return TemplateResponse(request, "admin/console/ask.html", admin.site.each_context(request) | context)
 
 
 class ScopedAdmin(admin.ModelAdmin[M]):
@@ -88,6 +115,11 @@ class ScopedAdmin(admin.ModelAdmin[M]):
         except Problem as problem:
             self.message_user(request, problem.message, messages.ERROR)
             return self.response_post_save_change(request, self.model())
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        # The trail names objects by UUID. For any other kind of key, the entries of the whole model are the nearest.
+        query = {"q": object_id} if isinstance(self.opts.pk, UUIDField) else {"type": self.opts.model_name}
+        return redirect(reverse("admin:core_auditentry_changelist", query=query))
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         # Services delete softly, so nothing that points at these goes with them.

@@ -6,6 +6,8 @@ from typing import Any
 
 from django.utils import timezone
 
+from accounts.scopes import Scope
+from core.actors import Actor
 from notifications.models import Notification
 from notifications.states import Reason, Status
 
@@ -23,6 +25,16 @@ VERBS = {
 
 def when(moment: datetime) -> str:
     return f"{timezone.localtime(moment):%d %b %Y, %H:%M:%S %Z}".removeprefix("0")
+
+
+def subject(row: Notification) -> str:
+    return str(row.content.get("subject") or row.content.get("text", "")[:80])
+
+
+def heading(row: Notification, actor: Actor) -> str:
+    """What to call a message. Its words take a scope of their own."""
+    words = subject(row) if actor.can(Scope.NOTIFICATION_CONTENT) else ""
+    return f"{row.get_channel_display()} “{words}”" if words else f"{row.get_channel_display()} ({row.category})"
 
 
 def story(row: Notification) -> list[tuple[datetime, str]]:

@@ -1,0 +1,19 @@
+from django.contrib import admin
+from django.contrib.admin.apps import AdminConfig
+
+NAVIGATION = {
+    "leases": ["lease", "resource", "payment", "noticepolicy"],
+    "reminders": [],
+    "notifications": ["notification", "batch", "messagetemplate", "provider", "webhookendpoint", "suppression"],
+    "accounts": ["user", "category", "apikey"],
+    "core": [],
+}
+
+
+class ConsoleConfig(AdminConfig):
+    default_site = "core.console.site.Console"
+
+    def ready(self) -> None:
+        super().ready()
+        models = [f"{app}.{model}" for app, names in NAVIGATION.items() for model in names]
+        admin.site.order = (*NAVIGATION, *models)  # type: ignore[attr-defined]
