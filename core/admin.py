@@ -1,11 +1,119 @@
+import json
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+import django_celery_beat.admin  # noqa: F401  So that its pages are there to be replaced.
 from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.text import capfirst
+from django_celery_beat import models as beat
 
 from core.admin_base import ScopedAdmin
+from core.console.filters import PeriodFilter, ReachFilter
 from core.models import AuditEntry
+
+# Duebell installs its own beat entries at each migration, and all of them are plain intervals.
+admin.site.unregister(
+    [beat.PeriodicTask, beat.IntervalSchedule, beat.CrontabSchedule, beat.SolarSchedule, beat.ClockedSchedule]
+)
+
+
+@admin.register(beat.PeriodicTask)
+class PeriodicTaskAdmin(ScopedAdmin[Any]):
+    read_scope = "health:read"
+    list_display = ["name", "description", "interval", "enabled"]
+    list_display_links = None
+    list_select_related = ["interval"]
+    fields = ["name", "description", "enabled"]
+    ordering = ["name"]
+
+
+def _paged_models() -> dict[str, Any]:
+    return {str(model._meta.model_name): model._meta for model in admin.site._registry}
+
+
+def _as_id(term: str) -> UUID | None:
+    with suppress(ValueError):
+        return UUID(term)
+    return None
+
+
+class WayInFilter(admin.SimpleListFilter):
+    title, parameter_name = "way in", "way"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        ways = {"user": "A user", "key": "An API key", "link": "A link", "command": "A command", "sweep": "A sweep"}
+        return list(ways.items())
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[AuditEntry]) -> QuerySet[AuditEntry]:
+        return queryset.filter(actor_kind=self.value()) if self.value() else queryset
+
+
+class TypeFilter(admin.SimpleListFilter):
+    title, parameter_name = "kind of object", "type"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        names = {key: str(capfirst(opts.verbose_name)) for key, opts in _paged_models().items()} | {"pause": "Pause"}
+        return sorted((key, name) for key, name in names.items() if key not in ("auditentry", "periodictask"))
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[AuditEntry]) -> QuerySet[AuditEntry]:
+        return queryset.filter(object_type=self.value()) if self.value() else queryset
 
 
 @admin.register(AuditEntry)
 class AuditEntryAdmin(ScopedAdmin[AuditEntry]):
     read_scope = "audit:read"
-    list_display = ["at", "actor_name", "actor_kind", "action", "object_type", "object_id", "ip", "request_id"]
+    list_display = ["at", "who", "what", "subject", "ip", "request"]
+    list_filter = [ReachFilter, PeriodFilter, WayInFilter, TypeFilter]
+    search_fields = ["object_id"]
+    search_help_text = "The id of an object, a request id, or the full name or id of whoever acted."
     ordering = ["-id"]
+    sortable_by = []
+    fields = ["at", "who", "what", "subject", "ip", "request", "particulars"]
+
+    def _object_sought(self, term: str) -> UUID | None:
+        key = _as_id(term)
+        return key if key and AuditEntry.objects.filter(object_id=key).exists() else None
+
+    def scans(self, request: HttpRequest) -> bool:
+        term = request.GET.get("q", "").strip()
+        return not self._object_sought(term) if term else bool(request.GET.keys() & {"way", "type", "actor_id"})
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
+        if not (term := search_term.strip()):
+            return queryset, False
+        if key := self._object_sought(term):
+            return queryset.filter(object_id=key), False
+        by_id = Q(actor_id=key) if (key := _as_id(term)) else Q()
+        return queryset.filter(Q(request_id=term) | Q(actor_name__iexact=term) | by_id), False
+
+    def who(self, entry: AuditEntry) -> str:
+        name = f"{entry.actor_name} ({entry.actor_kind})"
+        return self._link(name, actor_id=entry.actor_id) if entry.actor_id else name
+
+    def what(self, entry: AuditEntry) -> str:
+        return entry.action.replace("_", " ").capitalize()
+
+    @admin.display(description="object")
+    def subject(self, entry: AuditEntry) -> str:
+        opts = _paged_models().get(entry.object_type)
+        name = f"{capfirst(opts.verbose_name if opts else entry.object_type)} {entry.object_id or ''}"
+        if not (opts and entry.object_id):
+            return name
+        url = reverse(f"admin:{opts.app_label}_{opts.model_name}_change", args=[entry.object_id])
+        return format_html('<a href="{}">{}</a>', url, name)
+
+    @admin.display(description="request id")
+    def request(self, entry: AuditEntry) -> str:
+        return self._link(entry.request_id, q=entry.request_id) if entry.request_id else ""
+
+    @admin.display(description="details")
+    def particulars(self, entry: AuditEntry) -> str:
+        return format_html("<pre>{}</pre>", json.dumps(entry.details, indent=2, ensure_ascii=False))
+
+    def _link(self, text: str, **query: Any) -> str:
+        return format_html('<a href="{}">{}</a>', reverse("admin:core_auditentry_changelist", query=query), text)

@@ -43,6 +43,7 @@ def _notices(lease: Lease, policy: NoticePolicy) -> Iterator[tuple[datetime, str
         return
     if lease.state != Status.GRACE:
         yield from ((at, "ends soon") for at in planning.owed_notices(lease, policy))
-        if lease.grace_until and lease.grace_until > lease.ends_at:
+    if policy.notify_at_expiry:
+        if lease.state != Status.GRACE and lease.grace_until and lease.grace_until > lease.ends_at:
             yield lease.ends_at, "has ended, but can still be extended"
-    yield lease.grace_until or lease.ends_at, "has expired"
+        yield lease.grace_until or lease.ends_at, "has expired"

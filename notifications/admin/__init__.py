@@ -1,3 +1,3 @@
-from notifications.admin import notifications, templates
+from notifications.admin import batches, notifications, templates
 
-__all__ = ["notifications", "templates"]
+__all__ = ["batches", "notifications", "templates"]

@@ -1,61 +1,43 @@
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
-from csp.decorators import csp_replace
-from django.contrib import admin
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
+from django.template.loader import render_to_string
+from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
-from django.utils.decorators import method_decorator
-from django.utils.html import format_html, format_html_join
-from django.views.decorators.clickjacking import xframe_options_sameorigin
+from django.utils import timezone
+from django.utils.html import format_html
+from django.views.decorators.http import require_POST
 
-from accounts.addresses import address_hash
-from accounts.models import User
+from accounts.channels import Channel
 from accounts.scopes import Scope
-from core.admin_base import ScopedAdmin, actor_of, holds
-from notifications import selectors, services
+from core.admin_base import ScopedAdmin, actor_of, ask_first, capped_count, holds
+from core.console.filters import PeriodFilter, ReachFilter
+from core.console.registry import LINKS, Link
+from core.errors import Problem
+from notifications import services, story
+from notifications.admin.filters import ReasonFilter, StatusFilter, among, unsettled
+from notifications.admin.framing import email_frame
 from notifications.delivery.composing import email_html
+from notifications.explaining import explain, id_in, people_matching
 from notifications.models import Notification
-from notifications.states import Reason, Status
-from notifications.story import story, when
+from notifications.states import ACCEPTED, Status
 
-# An email is someone else's HTML: it may style itself, and can neither run nor fetch anything.
-EMAIL_POLICY: Any = {
-    "default-src": ["'none'"],
-    "style-src": ["'unsafe-inline'"],
-    "img-src": ["data:"],
-    "frame-ancestors": ["'self'"],
-    "sandbox": True,
-}
+EXPLAIN_TITLE = "Why did they not get it?"
+MOST_PEOPLE = 100
 
-
-class IndexedFilter(admin.SimpleListFilter):
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Notification]) -> QuerySet[Notification]:
-        chosen: dict[str, Any] = {str(self.parameter_name): self.value()}
-        return selectors.matching(queryset, **chosen) if self.value() in dict(self.lookup_choices) else queryset
-
-
-class StatusFilter(IndexedFilter):
-    title = parameter_name = "status"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        return Status.choices
-
-
-class ReasonFilter(IndexedFilter):
-    title = parameter_name = "reason"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        return [(reason, reason.replace("_", " ").capitalize()) for reason in Reason.values]
+LINKS.append(Link(Scope.NOTIFICATION_READ, EXPLAIN_TITLE, "admin:explain"))
 
 
 @admin.register(Notification)
 class NotificationAdmin(ScopedAdmin[Notification]):
     read_scope = Scope.NOTIFICATION_READ
-    list_filter = [StatusFilter, "channel", ReasonFilter, "priority"]
+    list_filter = [ReachFilter, StatusFilter, PeriodFilter, "channel", "priority", ReasonFilter]
     search_fields = ["id"]
     search_help_text = "An email address, phone number, external id, or the id of a message or of its source."
     ordering = ["-id"]
@@ -65,46 +47,96 @@ class NotificationAdmin(ScopedAdmin[Notification]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Notification]:
         return super().get_queryset(request).prefetch_related("user")
 
+    def scans(self, request: HttpRequest) -> bool:
+        """Messages that simply went out are in no index by their state, nor by the common channels."""
+        status, channel = request.GET.get("status"), request.GET.get("channel__exact")
+        if request.GET.get("q") or request.GET.get("reason"):
+            return False
+        return status in ACCEPTED if status else channel in (Channel.EMAIL, Channel.IN_APP)
+
     def get_list_display(self, request: HttpRequest) -> list[Any]:
         subject = ["subject"] if holds(request, Scope.NOTIFICATION_CONTENT) else []
-        return ["created_at", "recipient", "channel", *subject, "status", "because"]
+        return ["created", "recipient", "channel", *subject, "state", "because"]
 
     def get_fieldsets(self, request: HttpRequest, obj: Notification | None = None) -> Any:
-        sets = [(None, {"fields": ["recipient", "channel", "status", "because", "what_happened"]})]
+        sets = [(None, {"fields": ["recipient", "channel", "state", "what_happened"]})]
         if obj and holds(request, Scope.NOTIFICATION_CONTENT):
             parts = ["subject", "text", *(["as_email"] if obj.channel == "email" else [])]
             sets.append(("Message", {"fields": parts}))  # type: ignore[arg-type]
         details = ["category", "priority", "send_by", "attempts", "provider", "provider_message_id", "digest"]
-        return [*sets, ("Details", {"fields": [*details, "source_type", "source_id", "event_id", "request_id"]})]
+        details += ["source_type", "source_id", "event_id", "request_id"]
+        return [*sets, ("Details", {"fields": [name for name in details if getattr(obj, name, "") not in ("", None)]})]
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
-        term = search_term.strip()
-        if not term:
+        if not (term := search_term.strip()):
             return queryset, False
-        with suppress(ValueError):
-            key = UUID(term)
-            return queryset.filter(Q(id=key) | Q(source_id=key) | Q(user=key)), False
-        hashed = address_hash(term)
-        people = User.objects.filter(Q(email_hash=hashed) | Q(phone_hash=hashed) | Q(external_id=term, deleted_at=None))
-        return queryset.filter(user__in=list(people.values_list("id", flat=True)[:100])), False
+        if people := people_matching(term, MOST_PEOPLE):
+            return queryset.filter(user__in=people), False
+        by_id = Q(id=key) | Q(source_id=key) if (key := id_in(term)) else Q()
+        return among(queryset, Notification.objects.filter(Q(provider_message_id=term) | by_id)), False
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        row = context["original"]
+        if self.has_send_permission(request) and not row.withdrawn:
+            context |= {"may_replay": row.status == Status.FAILED, "may_cancel": row.status == Status.PENDING}
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def get_urls(self) -> list[URLPattern]:
+        guard = self.admin_site.admin_view
         return [
-            path("<uuid:key>/email", self.admin_site.admin_view(self.email_view), name="email"),
+            path("explain/", guard(self.explain_view), name="explain"),
+            path("<uuid:key>/email", guard(self.email_view), name="email"),
+            path("<uuid:key>/replay", guard(require_POST(self.replay_view)), name="notification_replay"),
+            path("<uuid:key>/cancel", guard(require_POST(self.cancel_view)), name="notification_cancel"),
             *super().get_urls(),
         ]
 
-    @method_decorator([xframe_options_sameorigin, csp_replace(EMAIL_POLICY)])
+    def explain_view(self, request: HttpRequest) -> HttpResponse:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        query, now = request.GET.get("q", "").strip(), timezone.now()
+        reports, more_people = explain(query, actor_of(request), now)
+        context = {"title": EXPLAIN_TITLE, "query": query, "now": now, "reports": reports, "more_people": more_people}
+        context |= {"may_send": self.has_send_permission(request), "may_read_users": holds(request, Scope.USER_READ)}
+        return TemplateResponse(
+            request, "admin/notifications/explain.html", self.admin_site.each_context(request) | context
+        )
+
+    @email_frame
     def email_view(self, request: HttpRequest, key: UUID) -> HttpResponse:
         if not holds(request, Scope.NOTIFICATION_CONTENT):
             raise Http404
         return HttpResponse(email_html(get_object_or_404(Notification, id=key).content))
 
+    def replay_view(self, request: HttpRequest, key: UUID) -> HttpResponse:
+        return self._act(request, key, services.replay, "Replayed. It is decided afresh, and goes if it still may.")
+
+    def cancel_view(self, request: HttpRequest, key: UUID) -> HttpResponse:
+        asking = ask_first(request, "Cancel this message?", "It will never be sent.", self._page_of(key))
+        return asking or self._act(request, key, services.cancel, "Cancelled.")
+
+    def _act(self, request: HttpRequest, key: UUID, service: Callable[..., object], done: str) -> HttpResponse:
+        if not self.has_send_permission(request):
+            raise PermissionDenied
+        try:
+            service(key, actor=actor_of(request))
+            messages.success(request, done)
+        except Problem as problem:
+            messages.error(request, problem.message)
+        query = request.POST.get("q")
+        return redirect(reverse("admin:explain", query={"q": query}) if query else self._page_of(key))
+
+    def _page_of(self, key: UUID) -> str:
+        return reverse("admin:notifications_notification_change", args=[key])
+
+    def created(self, row: Notification) -> str:
+        return story.when(row.created_at)
+
     def recipient(self, row: Notification) -> str:
         return str(row.user or "")
 
     def subject(self, row: Notification) -> str:
-        return str(row.content.get("subject") or row.content.get("text", "")[:80])
+        return story.subject(row)
 
     def text(self, row: Notification) -> str:
         actions = (f"{action['label']}: {action['url']}" for action in row.content.get("actions", ()))
@@ -112,26 +144,43 @@ class NotificationAdmin(ScopedAdmin[Notification]):
 
     def as_email(self, row: Notification) -> str:
         source = reverse("admin:email", args=[row.id])
-        return format_html('<iframe src="{}" title="The email" width="640" height="360"></iframe>', source)
+        return format_html('<iframe src="{}" title="The email" class="email-frame"></iframe>', source)
+
+    @admin.display(description="status")
+    def state(self, row: Notification) -> str:
+        return format_html('<span class="badge {}">{}</span>', row.status, row.get_status_display())
 
     def because(self, row: Notification) -> str:
         return row.get_reason_display()
 
     def what_happened(self, row: Notification) -> str:
-        steps = ((when(moment), sentence) for moment, sentence in story(row))
-        return format_html("<table>{}</table>", format_html_join("", "<tr><th>{}</th><td>{}</td></tr>", steps))
+        return render_to_string("admin/notifications/steps.html", {"steps": story.story(row)})
 
     def has_send_permission(self, request: HttpRequest) -> bool:
         return holds(request, Scope.NOTIFICATION_SEND)
 
     @admin.action(description="Replay the failed ones", permissions=["send"])
-    def replay(self, request: HttpRequest, queryset: QuerySet[Notification]) -> None:
-        batches = list(services.replay_all(queryset.prefetch_related(None), actor=actor_of(request)))
+    def replay(self, request: HttpRequest, queryset: QuerySet[Notification]) -> HttpResponse | None:
+        rows = queryset.prefetch_related(None)
+        count = capped_count(rows & services.dead_letters())
+        if not count:
+            self.message_user(request, "None of these can be replayed.", messages.WARNING)
+            return None
+        question = f"Replay {count!s} failed {'message' if count == 1 else 'messages'}?"
+        consequence = "Each is decided afresh, so opt-outs, quiet hours and deadlines still hold."
+        if asking := ask_first(request, question, consequence, request.get_full_path()):
+            return asking
+        batches = list(services.replay_all(rows, actor=actor_of(request)))
         done, left = sum(done for done, _ in batches), sum(left for _, left in batches)
         still = f" The templates of {left:,} still cannot be filled in." if left else ""
         self.message_user(request, f"{done:,} replayed.{still}")
+        return None
 
     @admin.action(description="Cancel the waiting ones", permissions=["send"])
-    def cancel(self, request: HttpRequest, queryset: QuerySet[Notification]) -> None:
-        waiting = selectors.matching(queryset, status=Status.PENDING)
-        self.apply(request, waiting, lambda row: services.cancel(row.id, actor=actor_of(request)), "cancelled")
+    def cancel(self, request: HttpRequest, queryset: QuerySet[Notification]) -> HttpResponse | None:
+        waiting = among(queryset, unsettled(status=Status.PENDING))
+        if not waiting.exists():
+            self.message_user(request, "None of these is waiting.", messages.WARNING)
+            return None
+        actor, question = actor_of(request), "Cancel these messages? They will never be sent."
+        return self.confirm(request, waiting, question, lambda row: services.cancel(row.id, actor=actor), "cancelled")

@@ -1,13 +1,50 @@
+import json
 from typing import Any
 
+from django import forms
 from django.contrib import admin
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import URLPattern, path
+from django.views.decorators.http import require_POST
 
 from accounts.scopes import Scope
 from core.admin_base import ScopedAdmin, actor_of, form_values
+from core.errors import Invalid, Problem
+from notifications.admin.framing import email_frame
+from notifications.api.inputs import VARIABLES_BYTES
+from notifications.delivery.composing import email_html
 from notifications.models import MessageTemplate
+from notifications.models.templates import LONGEST_HTML, LONGEST_SUBJECT, LONGEST_TEXT
 from notifications.templating import editing
+from notifications.templating.built_in import BUILT_IN
+from notifications.templating.rendering import renderer
+
+GLOBALS = ("range", "dict", "namespace")  # The template language's own functions.
+
+
+class PreviewForm(forms.Form):
+    name = forms.CharField(required=False)
+    subject = forms.CharField(required=False, max_length=LONGEST_SUBJECT)
+    content = forms.CharField(required=False, max_length=LONGEST_TEXT)
+    html = forms.CharField(required=False, max_length=LONGEST_HTML)
+    sample_variables = forms.JSONField(required=False, max_length=VARIABLES_BYTES)
+
+    def filled_in(self) -> dict[str, str]:
+        """A variable that has no sample stands for itself, so that a new template shows as it is typed."""
+        if not self.is_valid():
+            name, errors = next(iter(self.errors.items()))
+            raise Invalid(f"{self[name].label}: {errors[0]}")
+        values = dict(self.cleaned_data)
+        given = values.pop("sample_variables") or {}
+        if not isinstance(given, dict):
+            raise Invalid('The sample variables must be an object, such as {"item": "Van 7"}.')
+        template = MessageTemplate(**values)
+        used = renderer(template.subject, template.content, template.html).variables - {"user", *GLOBALS}
+        stand_ins = {} if template.name in BUILT_IN else {name: f"[{name}]" for name in used}
+        return editing.preview(template, stand_ins | given)
 
 
 @admin.register(MessageTemplate)
@@ -17,6 +54,9 @@ class TemplateAdmin(ScopedAdmin[MessageTemplate]):
     list_filter = ["channel"]
     search_fields = ["name", "description"]
     ordering = ["name", "channel"]
+
+    class Media:
+        js = ["notifications/preview.js"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[MessageTemplate]:
         return editing.live_templates().order_by(*self.ordering)
@@ -30,3 +70,39 @@ class TemplateAdmin(ScopedAdmin[MessageTemplate]):
 
     def delete_model(self, request: HttpRequest, obj: MessageTemplate) -> None:
         editing.delete_template(obj.id, actor=actor_of(request))
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if rows := {"description": 3, "subject": 2, "content": 10, "html": 5}.get(db_field.name):
+            kwargs["widget"] = forms.Textarea({"rows": rows, "class": "vLargeTextField"})
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        built_in = BUILT_IN.get(getattr(context["original"], "name", ""))
+        samples = json.dumps(built_in.sample if built_in else {}, indent=2, ensure_ascii=False)
+        context["samples"] = request.POST.get("sample_variables", samples)
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def get_urls(self) -> list[URLPattern]:
+        guard = self.admin_site.admin_view
+        return [
+            path("preview/", guard(require_POST(self.preview_view)), name="template_preview"),
+            path("preview/email", guard(require_POST(self.email_view)), name="template_preview_email"),
+            *super().get_urls(),
+        ]
+
+    def preview_view(self, request: HttpRequest) -> HttpResponse:
+        """The subject and text of what is on the form, as a piece of the page."""
+        return render(request, "admin/notifications/messagetemplate/preview.html", self._preview(request))
+
+    @email_frame
+    def email_view(self, request: HttpRequest) -> HttpResponse:
+        shown = self._preview(request)
+        return HttpResponse("" if "problem" in shown else email_html(shown))
+
+    def _preview(self, request: HttpRequest) -> dict[str, str]:
+        if not self.has_change_permission(request):
+            raise PermissionDenied
+        try:
+            return PreviewForm(request.POST).filled_in()
+        except Problem as problem:
+            return {"problem": problem.message}

@@ -14,7 +14,7 @@ def test_an_operator_finds_a_dead_letter_reads_why_and_replays_it(console, owner
     page = console.get(f"{LIST}{key}/change/").text
     assert "Go &lt;away&gt;" in page
     assert "Failed because the provider refused it." in page
-    console.post(LIST, {"action": "replay", "_selected_action": [key]})
+    console.post(LIST, {"action": "replay", "_selected_action": [key], "confirmed": "yes"})
     sweep()
     assert read()["status"] == "sent"
 

@@ -1,0 +1,47 @@
+"""List filters for tables of millions of rows. Ids rise with time, so the primary key serves them."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+
+from core.fields import first_id_at
+
+PERIODS = {"hour": ("hour", 1), "day": ("24 hours", 24), "week": ("7 days", 7 * 24), "month": ("30 days", 30 * 24)}
+REACH = 100_000
+
+
+class PeriodFilter(admin.SimpleListFilter):
+    title, parameter_name = "age", "period"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(key, f"The last {label}") for key, (label, _) in PERIODS.items()]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if period := PERIODS.get(self.value() or ""):
+            return queryset.filter(id__gte=first_id_at(timezone.now() - timedelta(hours=period[1])))
+        return queryset
+
+
+class ReachFilter(admin.SimpleListFilter):
+    """Keeps a question that no index answers to the latest rows, until the operator asks for all of them.
+
+    It shows only where it leaves something out. The model's admin says which questions those are, in `scans`.
+    """
+
+    title, parameter_name = "reach", "reach"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        ids = model_admin.model.objects.order_by("-id").values_list("id", flat=True)
+        self.beyond = ids[REACH:].first() if model_admin.scans(request) else None
+        return [("all", "All rows (slower)")] if self.beyond else []
+
+    def choices(self, changelist: Any) -> Any:
+        default, *others = super().choices(changelist)
+        return [{**default, "display": f"Only the latest {REACH:,} rows"}, *others]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset if self.value() == "all" else queryset.filter(id__gt=self.beyond)

@@ -1,0 +1,63 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import OuterRef, QuerySet, Subquery, Sum
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils.html import format_html, format_html_join
+
+from accounts.scopes import Scope
+from core.admin_base import ScopedAdmin, actor_of, holds
+from core.console.filters import PeriodFilter
+from notifications import fanout
+from notifications.models import Batch, BatchPart
+from notifications.states import Status
+
+
+@admin.register(Batch)
+class BatchAdmin(ScopedAdmin[Batch]):
+    read_scope = Scope.NOTIFICATION_READ
+    list_filter = [PeriodFilter]
+    ordering = ["-id"]
+    sortable_by = []
+    actions = ["cancel"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Batch]:
+        parts = BatchPart.objects.filter(batch=OuterRef("id")).values("batch").annotate(users=Sum("size"))
+        return super().get_queryset(request).annotate(waiting=Subquery(parts.values("users")))
+
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        return ["created_at", *self._wording(request), "users", "not_reached", "send_at", "cancelled_at"]
+
+    def get_fields(self, request: HttpRequest, obj: Batch | None = None) -> list[Any]:
+        times = ["created_at", "send_at", "send_by", "cancelled_at"]
+        return [*self._wording(request), "users", "progress", *times, "request_id"]
+
+    def _wording(self, request: HttpRequest) -> list[str]:
+        return ["subject"] if holds(request, Scope.NOTIFICATION_CONTENT) else []
+
+    @admin.display(description="subject or template")
+    def subject(self, batch: Batch) -> str:
+        wording = batch.message["wording"]
+        return str(batch.message["template"] or wording.get("subject") or wording.get("text", "")[:80])
+
+    @admin.display(description="users still to prepare")
+    def not_reached(self, batch: Any) -> int:
+        return int(batch.waiting or 0)
+
+    def progress(self, batch: Batch) -> str:
+        progress = fanout.progress(batch)
+        url = reverse("admin:notifications_notification_changelist", query={"q": batch.id})
+        counts = [(url, key, key, Status(key).label, f"{n:,}") for key, n in progress["counts"].items() if n]
+        links = format_html_join(" ", '<a href="{}&amp;status={}"><span class="badge {}">{}: {}</span></a>', counts)
+        return format_html("{} {}", progress["status"].capitalize(), links)
+
+    def has_send_permission(self, request: HttpRequest) -> bool:
+        return holds(request, Scope.NOTIFICATION_SEND)
+
+    @admin.action(description="Cancel what has not gone yet", permissions=["send"])
+    def cancel(self, request: HttpRequest, queryset: QuerySet[Batch]) -> HttpResponse | None:
+        actor, question = actor_of(request), "Cancel these batches? What has not gone yet will never be sent."
+        return self.confirm(
+            request, queryset, question, lambda batch: fanout.cancel_batch(batch.id, actor=actor), "cancelled"
+        )

@@ -1,0 +1,54 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from notifications import selectors, services
+from notifications.models import Notification
+from notifications.states import REASONS_BY_STATUS, UNSETTLED, Priority, Reason, Status
+
+HELD, DEAD = "held", "dead"
+
+
+def unsettled(**conditions: Any) -> QuerySet[Notification]:
+    """Naming every priority, which leads the index of due rows, keeps both databases on that index."""
+    return Notification.objects.filter(priority__in=Priority.values, due_at__isnull=False, **conditions)
+
+
+def held() -> QuerySet[Notification]:
+    return unsettled(status=Status.PENDING).exclude(reason="")
+
+
+def among(rows: QuerySet[Notification], few: QuerySet[Notification]) -> QuerySet[Notification]:
+    """As a plain filter, a page in the order of ids would walk the whole table to find the few."""
+    return rows.filter(id__in=few.values("id"))
+
+
+class StatusFilter(admin.SimpleListFilter):
+    title = parameter_name = "status"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        waiting, *others = Status.choices
+        return [waiting, (HELD, "Held back"), *others, (DEAD, "Failed, can be replayed")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Notification]) -> QuerySet[Notification]:
+        status = self.value() or ""
+        if status == DEAD:
+            return queryset & services.dead_letters()
+        if status == HELD or status in UNSETTLED:
+            return among(queryset, held() if status == HELD else unsettled(status=status))
+        return selectors.matching(queryset, status=status) if status in Status.values else queryset
+
+
+class ReasonFilter(admin.SimpleListFilter):
+    title = parameter_name = "reason"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [(reason, reason.replace("_", " ").capitalize()) for reason in Reason.values]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Notification]) -> QuerySet[Notification]:
+        reason = self.value() or ""
+        if reason in REASONS_BY_STATUS[Status.PENDING]:
+            return among(queryset, unsettled(status=Status.PENDING, reason=reason))
+        return selectors.matching(queryset, reason=reason) if reason in Reason.values else queryset
