@@ -74,10 +74,9 @@ def explain(query: str, actor: Actor, now: datetime) -> tuple[list[Report], bool
     if people := people_matching(query, MOST_PEOPLE + 1):
         return [_report(person, None, actor, now) for person in people[:MOST_PEOPLE]], len(people) > MOST_PEOPLE
     named = Q(provider_message_id=query) | (Q(id=key) if (key := id_in(query)) else Q())
-    rows = Notification.objects.filter(named)[:1]
-    return [
-        _report(row.user, row, actor, now) if row.user else Report(None, [_told(row, actor)]) for row in rows
-    ], False
+    for row in Notification.objects.filter(named)[:1]:
+        return [_report(row.user, row, actor, now) if row.user else Report(None, [_told(row, actor)])], False
+    return [], False
 
 
 def _report(person: User, first: Notification | None, actor: Actor, now: datetime) -> Report:
