@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from uuid import UUID
 
@@ -10,16 +10,22 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.models import ApiKey
-from accounts.scopes import Scope
+from accounts.scopes import ROLE_SCOPES, Scope
 from core import audit, records
-from core.actors import Actor
-from core.errors import Forbidden
+from core.actors import EVERY_SCOPE, Actor
+from core.errors import Forbidden, Invalid
 
 PREFIX = "dbk_"
+HIGHEST_RATE = 10_000_000
 
 
 def hash_key(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def owner_allows(role: str, is_active: bool, scopes: Iterable[str]) -> bool:
+    """Asked at each use, or someone who loses a role would keep its rights through the keys that they made."""
+    return is_active and Actor("user", "", scopes=ROLE_SCOPES[role]).covers(scopes)
 
 
 @transaction.atomic
@@ -28,14 +34,30 @@ def create_api_key(
 ) -> tuple[ApiKey, str]:
     """Return the record and the key itself, which cannot be shown again."""
     actor.require(Scope.SYSTEM_ADMIN)
+    records.check_lengths(ApiKey, {"name": name})
+    if not scopes or not {*Scope.values, EVERY_SCOPE}.issuperset(scopes):
+        raise Invalid(f"Choose one or more of: {', '.join(Scope.values)}.", field="scopes")
+    if expires_at and expires_at <= timezone.now():
+        raise Invalid("This time has passed.", field="expires_at")
+    if rate_limit is not None and not 1 <= rate_limit <= HIGHEST_RATE:
+        raise Invalid(f"A rate limit is from 1 to {HIGHEST_RATE:,} requests a minute.", field="rate_limit")
     if not actor.covers(scopes):
         raise Forbidden("A key cannot have rights that you do not have.", field="scopes")
+    owner_id = actor.user_id
+    if actor.kind == "key":
+        parent = records.fetch(ApiKey.objects.all(), id=actor.id)
+        owner_id = parent.owner_id
+        if parent.expires_at and (expires_at is None or expires_at > parent.expires_at):
+            raise Forbidden("A key cannot last longer than the key that makes it.", field="expires_at")
+        if parent.rate_limit and (rate_limit is None or rate_limit > parent.rate_limit):
+            raise Forbidden("A key cannot have a higher limit than the key that makes it.", field="rate_limit")
     secret = PREFIX + secrets.token_urlsafe(32)
     key = ApiKey.objects.create(
         name=name,
         prefix=secret[:10],
         secret_hash=hash_key(secret),
         scopes=sorted(set(scopes)),
+        owner_id=owner_id,
         expires_at=expires_at,
         rate_limit=rate_limit,
     )
@@ -47,6 +69,8 @@ def create_api_key(
 def revoke_api_key(key_id: UUID, *, actor: Actor) -> ApiKey:
     actor.require(Scope.SYSTEM_ADMIN)
     key = records.fetch(ApiKey.objects.select_for_update(), id=key_id)
+    if not actor.covers(key.scopes):
+        raise Forbidden("This key has rights that you do not have.")
     if key.revoked_at is None:
         key.revoked_at = timezone.now()
         key.save(update_fields=["revoked_at"])

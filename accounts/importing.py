@@ -153,7 +153,7 @@ class UserImporter(Importer):
             values["name"] = _name(item)
         if self.zone_name and not values.get("timezone") and ("timezone" in row or not item.stored):
             values["timezone"] = self.zone_name
-        self.check_lengths(values)
+        records.check_lengths(User, values)
         values |= {name: clean(values[name]) for name, clean in CLEANERS.items() if values.get(name)}
         if row.get("is_active") is not None:
             values["is_active"] = row["is_active"]

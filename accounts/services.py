@@ -10,18 +10,21 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from accounts import hooks
-from accounts.addresses import address_hash, clean_email, clean_phone
+from accounts import hooks, lockout
+from accounts.addresses import HIDDEN_URL, address_hash, clean_email, clean_phone, clean_slack
 from accounts.models import User
 from accounts.scopes import ROLE_SCOPES, Scope
 from core import audit, bulk, records
 from core.actors import Actor
 from core.api.inputs import clean_zone
 from core.errors import Conflict, Forbidden, Invalid, Problem
+from core.queries import quick
 
 ACCESS_FIELDS = ("username", "password", "role")
 OWN_FIELDS = ("name", "timezone")  # What a person may change about themselves. An address could be someone else's.
-CLEANERS = {"email": clean_email, "phone": clean_phone, "timezone": clean_zone}
+CLEANERS = {"email": clean_email, "phone": clean_phone, "slack": clean_slack, "timezone": clean_zone}
+LONGEST_PASSWORD = 1000
+MOST_PASSWORDS = 10  # In one batch. Hashing each is slow by design, and the transaction is open meanwhile.
 
 
 def create_user(values: dict[str, Any], *, actor: Actor) -> User:
@@ -31,10 +34,16 @@ def create_user(values: dict[str, Any], *, actor: Actor) -> User:
 @transaction.atomic(savepoint=False)
 def create_users(items: Sequence[dict[str, Any] | Problem], *, actor: Actor) -> list[User | Problem]:
     actor.require(Scope.USER_WRITE)
+    if sum(bool(values.get("password")) for values in records.accepted(items)) > MOST_PASSWORDS:
+        raise Invalid(f"At most {MOST_PASSWORDS} users in one call can be given a password.", field="items")
+    usernames: set[str | None] = set()
 
     def build(values: dict[str, Any]) -> User:
         user = User(password=UNUSABLE_PASSWORD_PREFIX)
         _apply(user, values, actor)
+        if user.username and user.username in usernames:
+            raise Conflict("This login name is taken.", field="username")
+        usernames.add(user.username)
         return user
 
     results = records.refuse_taken_ids(records.attempt_each(items, build))
@@ -42,6 +51,26 @@ def create_users(items: Sequence[dict[str, Any] | Problem], *, actor: Actor) -> 
     bulk.insert(users)
     audit.record_many(actor, "created", users)
     return results
+
+
+def ensure_users(items: Sequence[dict[str, Any] | Problem], *, actor: Actor) -> list[tuple[User, bool] | Problem]:
+    """Each user, and whether they are new. One whose external id is known is returned as they are stored."""
+    results = create_users(items, actor=actor)
+    refused = {
+        index: item["external_id"]
+        for index, (item, result) in enumerate(zip(items, results, strict=True))
+        if isinstance(result, Conflict) and not isinstance(item, Problem) and item.get("external_id")
+    }
+    ensured: list[tuple[User, bool] | Problem] = records.attempt_each(results, lambda user: (user, True))
+    if refused:
+        stored = quick(User).filter(
+            external_id__any=set(refused.values()), external_id__isnull=False, id_space="", deleted_at=None
+        )
+        known = {user.external_id: user for user in stored if actor.can(Scope.USER_READ) or actor.covers(user.scopes)}
+        for index, external_id in refused.items():
+            if external_id in known:
+                ensured[index] = (known[external_id], False)
+    return ensured
 
 
 @transaction.atomic
@@ -62,13 +91,27 @@ def update_user(user_id: UUID, values: dict[str, Any], *, actor: Actor) -> User:
     if "timezone" in changed:
         for hook in hooks.on_timing_changed:
             hook(user.id)
-    audit.record(actor, "updated", user, fields=changed)
+    if not user.is_active:
+        user.logins.all().delete()
+    if "password" in changed:
+        _password_changed(user, actor)
+    audit.record(actor, "updated", user, fields=changed, **({"role": user.role} if "role" in changed else {}))
+    return user
+
+
+@transaction.atomic
+def change_own_password(password: str, *, actor: Actor) -> User:
+    """For someone who has just given their old one."""
+    user = records.fetch(User.objects.select_for_update(no_key=True), id=actor.user_id)
+    _set_password(user, password)
+    user.save(update_fields=["password"])
+    _password_changed(user, actor)
     return user
 
 
 @transaction.atomic
 def delete_user(user_id: UUID, *, actor: Actor) -> None:
-    """Hide the user and stop their messages. Their data stays."""
+    """Hide the user and stop their messages. Their history stays."""
     actor.require(Scope.USER_WRITE)
     user = lock_user(user_id, actor)
     if user.id == actor.user_id:
@@ -76,6 +119,8 @@ def delete_user(user_id: UUID, *, actor: Actor) -> None:
     user.deleted_at, user.is_active, user.username = timezone.now(), False, None
     user.revise()
     user.save()
+    user.logins.all().delete()
+    user.devices.all().delete()
     audit.record(actor, "deleted", user)
 
 
@@ -88,8 +133,14 @@ def lock_user(user_id: UUID, actor: Actor) -> User:
 
 
 def _apply(user: User, values: dict[str, Any], actor: Actor) -> list[str]:
-    values = {name: CLEANERS[name](value) if value and name in CLEANERS else value for name, value in values.items()}
+    values = dict(values)
     password = values.pop("password", None)
+    if values.get("slack") == HIDDEN_URL and "://" in user.slack:
+        del values["slack"]  # The caller has sent back what they were shown.
+    if values.get("username"):
+        values["username"] = User.normalize_username(values["username"])  # As the login form does.
+    records.check_lengths(User, values)
+    values |= {name: clean(values[name]) for name, clean in CLEANERS.items() if values.get(name)}
     changed = user.assign(values) + (["password"] if password else [])
     for name in changed:
         if name in ACCESS_FIELDS:
@@ -99,10 +150,22 @@ def _apply(user: User, values: dict[str, Any], actor: Actor) -> list[str]:
     if "username" in changed and user.username and User.objects.filter(username=user.username).exists():
         raise Conflict("This login name is taken.", field="username")
     if password:
-        try:
-            validate_password(password)
-        except ValidationError as error:
-            raise Invalid(" ".join(error.messages), field="password") from None
-        user.set_password(password)
+        _set_password(user, password)
     user.email_hash, user.phone_hash = address_hash(user.email), address_hash(user.phone)
     return changed
+
+
+def _set_password(user: User, password: str) -> None:
+    if len(password) > LONGEST_PASSWORD:
+        raise Invalid(f"A password can have at most {LONGEST_PASSWORD:,} characters.", field="password")
+    try:
+        validate_password(password)
+    except ValidationError as error:
+        raise Invalid(" ".join(error.messages), field="password") from None
+    user.set_password(password)
+
+
+def _password_changed(user: User, actor: Actor) -> None:
+    user.logins.all().delete()  # Django ends the admin's sessions itself.
+    lockout.unlock(user)
+    audit.record(actor, "password changed", user)

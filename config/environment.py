@@ -49,3 +49,15 @@ def networks(value: str) -> list[str]:
 
 def counts(value: str) -> dict[str, int]:
     return {name: int(count) for name, count in (pair.split("=") for pair in words(value))}
+
+
+def rates(value: str) -> dict[str, tuple[int, int] | None]:
+    """Each name's limit and its window in seconds, or None for `off`."""
+
+    def rate(given: str) -> tuple[int, int]:
+        count, unit = given.split("/")
+        if not 0 < int(count) <= 10**9:
+            raise ValueError
+        return int(count), {"s": 1, "m": 60, "h": 3600, "d": 86400}[unit]
+
+    return {name: None if given == "off" else rate(given) for name, given in (pair.split("=") for pair in words(value))}

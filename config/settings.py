@@ -9,7 +9,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
+from corsheaders.defaults import default_headers
 from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
 
 from config import environment
 from config.environment import env, parsed, text, words
@@ -108,6 +110,8 @@ CONTENT_SECURITY_POLICY = {
 }
 CORS_ALLOWED_ORIGINS = words(text("CORS_ALLOWED_ORIGINS"))
 CORS_URLS_REGEX = r"^/api/v1/"
+CORS_ALLOW_HEADERS = [*default_headers, "idempotency-key", "x-idempotency-key", "if-match", "x-request-id"]
+CORS_EXPOSE_HEADERS = words("Allow ETag Idempotent-Replayed RateLimit RateLimit-Policy Retry-After X-Request-ID")
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
 APPEND_SLASH = True
 
@@ -126,6 +130,8 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
+    "corsheaders",
     "django_celery_beat",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -147,6 +153,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 TEMPLATES = [
     {
@@ -183,12 +190,34 @@ SIMPLE_JWT = {
     "REFRESH_TOKEN_LIFETIME": timedelta(days=7),
     "USER_ID_CLAIM": "sub",
 }
+OIDC_ISSUER, OIDC_AUDIENCE = text("OIDC_ISSUER"), text("OIDC_AUDIENCE")
+OIDC_JWKS_URL = environment.url("OIDC_JWKS_URL", ("http", "https"), "https://id.example.com/.well-known/jwks.json")
+OIDC_USER_CLAIM = text("OIDC_USER_CLAIM", "sub")
+if len({bool(OIDC_ISSUER), bool(OIDC_AUDIENCE), bool(OIDC_JWKS_URL)}) > 1:
+    raise ImproperlyConfigured("Set all of OIDC_ISSUER, OIDC_AUDIENCE and OIDC_JWKS_URL, or none of them.")
+RATE_LIMITS = environment.rates("read=500/m write=100/m reminders_trigger=20/h auth_login=30/m")
+RATE_LIMITS |= parsed("RATE_LIMITS", environment.rates, "read=1000/m,write=off,reminders_create=50/h")
+
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # By name alone, a stranger could shut anyone out.
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_HANDLER = "accounts.lockout.Handler"
+AXES_USERNAME_CALLABLE = "accounts.lockout.hashed_name"
+AXES_CLIENT_IP_CALLABLE = "accounts.lockout.hashed_address"
+AXES_LOCKOUT_CALLABLE = "accounts.lockout.locked_out"
+AXES_SENSITIVE_PARAMETERS = ["username", "ip_address", "next", "csrfmiddlewaretoken"]
+AXES_DISABLE_ACCESS_LOG = True  # The audit trail has logins, with their addresses encrypted.
+AXES_ENABLE_ADMIN = AXES_VERBOSE = False
 
 # API
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["accounts.api.authentication.BearerAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": [],  # Each operation names its scope.
+    "DEFAULT_THROTTLE_CLASSES": ["accounts.api.throttling.CallerThrottle"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "core.api.schema.OperationSchema",
@@ -236,6 +265,7 @@ LOGGING = {
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["console"], "level": LOG_LEVEL},
     "loggers": {
+        "axes": {"level": "WARNING"},
         "celery": {"level": "WARNING"},
         "django": {"handlers": [], "level": "WARNING"},
         # Django's lines about refused requests quote the path, which can hold a signed link.

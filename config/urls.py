@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 
+from accounts import login_pages
 from core import probes
 from core.api import docs
 
@@ -18,6 +19,8 @@ urlpatterns = [
     path("ready", probes.ready),
     path("api/schema", docs.schema, name="schema"),
     path("api/docs", docs.page, name="api-docs"),
+    path("admin/login/", login_pages.login),
+    path("admin/password_change/", admin.site.admin_view(login_pages.change_password)),
     path("admin/", admin.site.urls),
     path("", include("accounts.urls")),
     path("", include("reminders.urls")),

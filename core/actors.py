@@ -17,6 +17,7 @@ class Actor:
     # Rights over everyone's data. A person needs none of them to reach their own.
     scopes: frozenset[str] = frozenset()
     ip: str = ""
+    rate_limit: int | None = None  # An API key's requests a minute.
 
     @classmethod
     def command(cls, name: str) -> "Actor":

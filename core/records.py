@@ -1,12 +1,13 @@
 """Steps that creating and changing any `Record` share."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db.models import Model, QuerySet
 
-from core.errors import Conflict, NotFound, Problem
+from core.errors import Conflict, Invalid, NotFound, Problem
 from core.models import Record
 from core.queries import quick
 
@@ -72,3 +73,16 @@ def refuse_taken_ids(results: Sequence[R | Problem]) -> list[R | Problem]:
         return record
 
     return attempt_each(results, claim)
+
+
+def check_lengths(model: type[Model], values: Mapping[str, Any]) -> None:
+    """Refuse text that is longer than its field. SQLite and encrypted columns would store it."""
+    for name, limit in _limits(model):
+        if isinstance(text := values.get(name), str) and len(text) > limit:
+            raise Invalid(f"The {name} can have at most {limit:,} characters.", field=name)
+
+
+@cache
+def _limits(model: type[Model]) -> list[tuple[str, int]]:
+    texts = (field for field in model._meta.concrete_fields if field.get_internal_type() != "UUIDField")
+    return [(field.name, field.max_length) for field in texts if field.max_length]

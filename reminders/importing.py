@@ -101,7 +101,7 @@ class ReminderImporter(Importer):
         values: dict[str, Any] = {
             name: row[name] or "" for name in ("title", "description", "recurrence") if name in row
         }
-        self.check_lengths(values)
+        records.check_lengths(Reminder, values)
         if values.get("recurrence", "").lower() in ("once", "never", "none", "no"):
             values["recurrence"] = ""
         values |= {"trigger_time": _moment(row["trigger_time"], row.get("time")), "metadata": self.metadata(item)}

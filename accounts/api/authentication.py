@@ -1,23 +1,33 @@
 """`Authorization: Bearer` with an API key or a JWT. Each request reads its caller afresh, so revoking acts at once."""
 
-from dataclasses import replace
+import time
 from datetime import timedelta
+from functools import lru_cache
 from typing import Any
 
+from django.conf import settings
 from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from jwt import PyJWTError
 from rest_framework.authentication import BaseAuthentication
 from rest_framework_simplejwt.exceptions import TokenError
 from rest_framework_simplejwt.tokens import AccessToken
 
-from accounts import api_keys
-from accounts.models import ApiKey, User
-from accounts.tokens import OWN_DATA_ONLY
+from accounts import api_keys, identity_provider
+from accounts.models import ApiKey, Login, User
+from accounts.scopes import ROLE_SCOPES
+from accounts.tokens import LOGIN, OWN_DATA_ONLY
 from core.actors import Actor
 from core.errors import Unauthenticated
 from core.queries import quick
 
 NOTE_USE_EVERY = timedelta(minutes=1)
+LONGEST_TOKEN = 8192
+RECHECK_EVERY = 60  # Seconds for which a verified signature is remembered.
+
+KEY_COLUMNS = ("id", "name", "scopes", "rate_limit", "expires_at", "last_used_at", "owner__role", "owner__is_active")
+USER_COLUMNS = ("id", "name", "username", "role")
+LOGIN_COLUMNS = tuple(f"user__{name}" for name in USER_COLUMNS)
 
 
 class BearerAuthentication(BaseAuthentication):
@@ -26,29 +36,60 @@ class BearerAuthentication(BaseAuthentication):
         if scheme.lower() != "bearer":
             return None
         secret, ip = secret.strip(), request.META.get("REMOTE_ADDR", "")
+        if len(secret) > LONGEST_TOKEN:
+            raise Unauthenticated(f"A token has at most {LONGEST_TOKEN:,} characters.")
         return None, _from_key(secret, ip) if secret.startswith(api_keys.PREFIX) else _from_token(secret, ip)
 
 
 def _from_key(secret: str, ip: str) -> Actor:
-    key = next(iter(quick(ApiKey).filter(secret_hash=api_keys.hash_key(secret))), None)
     now = timezone.now()
-    if key is None or key.revoked_at or (key.expires_at and key.expires_at <= now):
-        raise Unauthenticated("This API key is unknown, revoked or expired.")
-    if key.last_used_at is None or key.last_used_at <= now - NOTE_USE_EVERY:
-        ApiKey.objects.filter(id=key.id).update(last_used_at=now)
-    return Actor("key", key.name, key.id, frozenset(key.scopes), ip)
+    keys = quick(ApiKey).filter(secret_hash=api_keys.hash_key(secret), revoked_at=None).values_list(*KEY_COLUMNS)
+    for key_id, name, scopes, rate_limit, expires_at, last_used_at, owner_role, owner_is_active in keys:
+        if expires_at and expires_at <= now:
+            raise Unauthenticated("This API key has expired.")
+        if owner_role is not None and not api_keys.owner_allows(owner_role, owner_is_active, scopes):
+            raise Unauthenticated("The user who made this API key no longer has its rights.")
+        if last_used_at is None or last_used_at <= now - NOTE_USE_EVERY:
+            ApiKey.objects.filter(id=key_id).update(last_used_at=now)
+        return Actor("key", name, key_id, frozenset(scopes), ip, rate_limit)
+    raise Unauthenticated("This API key is unknown or revoked.")
 
 
 def _from_token(secret: str, ip: str) -> Actor:
+    now = time.time()
     try:
-        token = AccessToken(secret)  # type: ignore[arg-type]
-    except TokenError:
+        claims, is_outside = _verified(secret, now // RECHECK_EVERY)
+    except (TokenError, PyJWTError):
         raise Unauthenticated("This token is not valid, or has expired.") from None
-    user = next(iter(quick(User).filter(id=token["sub"], is_active=True)), None)
-    if user is None:
-        raise Unauthenticated("This user is not active.")
-    actor = user.as_actor(ip)
-    return replace(actor, scopes=frozenset()) if token.get(OWN_DATA_ONLY) else actor
+    if int(claims["exp"]) <= now:
+        raise Unauthenticated("This token has expired.")
+    rows: Any
+    if is_outside:
+        rows = _named_outside(claims)
+    elif LOGIN in claims:
+        rows = quick(Login).filter(id=claims[LOGIN], user__is_active=True).values_list(*LOGIN_COLUMNS)
+    else:
+        rows = quick(User).filter(id=claims["sub"], is_active=True).values_list(*USER_COLUMNS)
+    for user_id, name, username, role in rows:
+        scopes = ROLE_SCOPES["" if claims.get(OWN_DATA_ONLY) else role]
+        return Actor("user", name or username or str(user_id), user_id, scopes, ip)
+    raise Unauthenticated("This token's user is unknown or not active, or has logged out.")
+
+
+@lru_cache(4096)
+def _verified(secret: str, period: float) -> tuple[dict[str, Any], bool]:
+    """Decoding a token costs more than looking up its user. What a token says cannot change, unlike the user."""
+    if identity_provider.is_outside(secret):
+        return identity_provider.verify(secret), True
+    return AccessToken(secret).payload, False  # type: ignore[arg-type]
+
+
+def _named_outside(claims: dict[str, Any]) -> Any:
+    subject = claims.get(settings.OIDC_USER_CLAIM)
+    if not isinstance(subject, str) or not subject.isprintable():
+        return []
+    users = quick(User).filter(external_id=subject, id_space="", deleted_at=None, is_active=True)
+    return users.values_list(*USER_COLUMNS)
 
 
 class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]

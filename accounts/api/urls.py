@@ -1,9 +1,12 @@
 from uuid import UUID
 
-from django.urls import register_converter
+from django.urls import include, path, register_converter
 from django.urls.converters import UUIDConverter
 
+from accounts.api.auth import AuthViewSet
 from accounts.api.categories import CategoryViewSet
+from accounts.api.devices import DeviceViewSet
+from accounts.api.keys import ApiKeyViewSet
 from accounts.api.preferences import PreferenceViewSet
 from accounts.api.users import UserViewSet
 from core.api.views import routes
@@ -21,5 +24,6 @@ class UserConverter:
 
 register_converter(UserConverter, "user")
 
-urlpatterns = routes(users=UserViewSet)
+urlpatterns = routes(auth=AuthViewSet, api_keys=ApiKeyViewSet, users=UserViewSet)
 urlpatterns += routes(users=PreferenceViewSet, categories=CategoryViewSet)
+urlpatterns += [path("users/<user:user_id>/", include(routes(devices=DeviceViewSet)))]

@@ -132,6 +132,14 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Login",
+            fields=[
+                ("id", models.UUIDField(default=core.fields.new_id, editable=False, primary_key=True, serialize=False)),
+                ("rotation", models.IntegerField(default=0)),
+                ("refreshed_at", models.DateTimeField(db_index=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Mute",
             fields=[
                 ("id", models.UUIDField(default=core.fields.new_id, editable=False, primary_key=True, serialize=False)),
@@ -183,10 +191,28 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="apikey",
+            name="owner",
+            field=models.ForeignKey(
+                editable=False,
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="api_keys",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
             model_name="device",
             name="user",
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.CASCADE, related_name="devices", to=settings.AUTH_USER_MODEL
+            ),
+        ),
+        migrations.AddField(
+            model_name="login",
+            name="user",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="logins", to=settings.AUTH_USER_MODEL
             ),
         ),
         migrations.AddField(

@@ -1,6 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
+from accounts.models.users import User
 from core.fields import new_id
 
 
@@ -11,6 +12,8 @@ class ApiKey(models.Model):
     secret_hash = models.CharField(max_length=64, unique=True, editable=False)
     scopes = models.JSONField(default=list)
     rate_limit = models.PositiveIntegerField(null=True, blank=True, help_text="Requests a minute. Empty for no limit.")
+    # Who made it, in person or through another key. Empty where it stems from the command line.
+    owner = models.ForeignKey(User, null=True, editable=False, on_delete=models.CASCADE, related_name="api_keys")
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     expires_at = models.DateTimeField(null=True, blank=True)
     last_used_at = models.DateTimeField(null=True, editable=False)

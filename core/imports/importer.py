@@ -16,7 +16,7 @@ from django.utils.module_loading import autodiscover_modules
 
 from core.actors import Actor
 from core.api.inputs import clean_zone
-from core.errors import Invalid, NotFound, Problem
+from core.errors import NotFound, Problem
 from core.localtime import day_start, zone
 from core.models import Record
 from core.tables import Field
@@ -110,12 +110,6 @@ class Importer:
         if item.id:  # The other columns of an export are Duebell's own, and say nothing new.
             return found
         return {name: value for name, value in found.items() if name not in self.unmapped} | item.extra
-
-    def check_lengths(self, values: dict[str, Any]) -> None:
-        for name, value in values.items():
-            limit = getattr(self.model._meta.get_field(name), "max_length", None)
-            if limit and len(value) > limit:
-                raise Invalid(f"The {name} can have at most {limit:,} characters.", field=name)
 
 
 def without_leftovers(

@@ -1,14 +1,12 @@
 """Rules that hold however a lease is made or changed."""
 
 from collections.abc import Iterable, Mapping
-from functools import cache
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Model
-
 from accounts.models import User
 from core.errors import Conflict, Invalid
+from core.records import check_lengths
 from leases import money, terms
 from leases.bookings import stale_token
 from leases.journal import Journal
@@ -29,7 +27,7 @@ class Reader:
 
     def apply(self, lease: Lease, values: dict[str, Any]) -> list[str]:
         """Set the values, and return the names of the fields that changed."""
-        check_lengths(Lease, values)
+        check_lengths(Lease, values | {"currency": None})  # Its own check gives a better message.
         fields = {name: values[name] for name in PLAIN if name in values}
         if any(name in values for name in terms.TERM_KEYS):
             fields |= terms.read_term(lease, values)
@@ -66,15 +64,3 @@ def check_grant(lease: Lease, journal: Journal) -> None:
 def check_token(lease: Lease, token: int | None) -> None:
     if token is not None and not token == lease.fencing_token == lease.resource.last_fencing_token:
         raise stale_token(token)
-
-
-def check_lengths(model: type[Model], values: dict[str, Any]) -> None:
-    for name, limit in _limits(model):
-        if name != "currency" and (text := values.get(name)) and len(text) > limit:
-            raise Invalid(f"The {name} can have at most {limit:,} characters.", field=name)
-
-
-@cache
-def _limits(model: type[Model]) -> list[tuple[str, int]]:
-    texts = (field for field in model._meta.concrete_fields if field.get_internal_type() != "UUIDField")
-    return [(field.name, field.max_length) for field in texts if field.max_length]

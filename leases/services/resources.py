@@ -16,7 +16,6 @@ from leases.bookings import Booking
 from leases.journal import TERM_FIELDS, Journal
 from leases.models import EventType, Lease, Resource, Status
 from leases.selectors import Policies, overlapping
-from leases.services.checks import check_lengths
 
 
 def create_resource(values: dict[str, Any], *, actor: Actor) -> Resource:
@@ -83,7 +82,7 @@ def delete_resource(resource_id: UUID, *, actor: Actor) -> None:
 def _check(resource: Resource, values: dict[str, Any]) -> None:
     if not resource.name:
         raise Invalid("A resource needs a name.", field="name")
-    check_lengths(Resource, values)
+    records.check_lengths(Resource, values)
 
 
 def _carry_to_leases(resource: Resource, changed: list[str], actor: Actor) -> None:

@@ -19,7 +19,7 @@ def test_addresses_are_not_stored_in_the_clear(owner):
 def test_bulk_gives_each_item_its_own_result(api):
     items = [{"external_id": f"u{n}"} for n in range(20)] + [{"email": "nonsense"}, {"external_id": "u1"}]
     results = api.post("/users/bulk", {"items": items}, expect=200)["results"]
-    assert [result["status"] for result in results] == [201] * 20 + [400, 409]
+    assert [result["status"] for result in results] == [201] * 20 + [400, 200]
     assert api.get("/users/external/u7", expect=200)["id"] == results[7]["id"]
 
 

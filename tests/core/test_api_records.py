@@ -85,7 +85,8 @@ def test_put_by_external_id_creates_and_then_replaces(api):
 
 def test_deleting_frees_an_external_id(api):
     first = api.post("/users", {"external_id": "a"}, expect=201)
-    assert api.post("/users", {"external_id": "a"}, expect=409)["error"]["code"] == "external_id_taken"
+    other = api.post("/users", {}, expect=201)["id"]
+    assert api.patch(f"/users/{other}", {"external_id": "a"}, expect=409)["error"]["code"] == "external_id_taken"
     api.delete("/users/external/a", expect=204)
     api.get("/users/external/a", expect=404)
     assert api.put("/users/external/a", {}, expect=201)["id"] != first["id"]

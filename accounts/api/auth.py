@@ -1,0 +1,48 @@
+from django.http import HttpRequest
+from rest_framework import serializers
+
+from accounts import logins
+from accounts.tokens import TokenPair
+from core.api.inputs import Input, Text
+from core.api.outputs import Output
+from core.api.views import ApiViewSet, Operation, action
+
+
+class LoginInput(Input):
+    username = Text(150)
+    password = Text(1000, trim_whitespace=False)
+
+
+class RefreshInput(Input):
+    refresh = Text(2000)
+
+
+class TokenOutput(Output):
+    access = serializers.CharField()
+    expires_in = serializers.IntegerField(help_text="Seconds.")
+
+
+class TokenPairOutput(TokenOutput):
+    refresh = serializers.CharField(help_text="Good for one use within 7 days.")
+
+
+class AuthViewSet(ApiViewSet):
+    # With `writes=False`, a refusal does not roll back the count of failures, and no answer is kept for replay.
+
+    @action(detail=False, methods=["post"])
+    @Operation(None, body=LoginInput, response=TokenPairOutput, writes=False)
+    def login(self, request: HttpRequest) -> TokenPair:
+        """Exchange a login name and password for tokens."""
+        return logins.log_in(request, self.body["username"], self.body["password"])
+
+    @action(detail=False, methods=["post"])
+    @Operation(None, body=RefreshInput, response=TokenPairOutput, writes=False)
+    def refresh(self, request: HttpRequest) -> TokenPair:
+        """Exchange a refresh token for new tokens."""
+        return logins.refresh(self.body["refresh"], request.META.get("REMOTE_ADDR", ""))
+
+    @action(detail=False, methods=["post"])
+    @Operation(None, body=RefreshInput, writes=False)
+    def logout(self, request: HttpRequest) -> None:
+        """End a login. Its access and refresh tokens stop working at once."""
+        logins.log_out(self.body["refresh"], request.META.get("REMOTE_ADDR", ""))

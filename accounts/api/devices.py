@@ -1,0 +1,63 @@
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from rest_framework import serializers
+
+from accounts import devices
+from accounts.models import Device, User
+from accounts.scopes import Scope
+from accounts.selectors import find_user
+from core.api.inputs import Choice, Input, Text
+from core.api.outputs import Output
+from core.api.pagination import PageQuery, paginate
+from core.api.views import ApiViewSet, Operation
+
+
+class SubscriptionKeysInput(Input):
+    p256dh = Text(100)
+    auth = Text(32)
+
+
+class SubscriptionInput(Input):
+    """What a browser's `PushSubscription.toJSON()` gives."""
+
+    endpoint = Text(2048)
+    keys = SubscriptionKeysInput()
+    expirationTime = serializers.FloatField(required=False, allow_null=True, help_text="Not used.")  # noqa: N815
+
+
+class DeviceInput(Input):
+    platform = Choice(Device.Platform.values)
+    token = Text(4096, required=False, help_text="An FCM registration token.")
+    subscription = SubscriptionInput(required=False)
+    name = Text(100, allow_blank=True, required=False)
+
+
+class DeviceOutput(Output):
+    id = serializers.UUIDField()
+    platform = serializers.CharField()
+    name = serializers.CharField()
+    registered_at = serializers.DateTimeField()
+    retired_at = serializers.DateTimeField(allow_null=True, help_text="When the provider said that it is gone.")
+
+
+class DeviceViewSet(ApiViewSet):
+    def owner(self, user_id: UUID) -> User:
+        return find_user(user_id, self.actor, str(self.operation.scope))
+
+    @Operation(Scope.USER_READ, own=True, query=PageQuery, response=DeviceOutput, paged=True)
+    def list(self, request: HttpRequest, user_id: UUID) -> dict[str, Any]:
+        """List a user's devices. Their tokens are never shown."""
+        return paginate(self.owner(user_id).devices.all(), self.query, self.render)
+
+    @Operation(Scope.USER_WRITE, own=True, body=DeviceInput, response=DeviceOutput, status=201, other_status=200)
+    def create(self, request: HttpRequest, user_id: UUID) -> HttpResponse:
+        """Register a device for push. One that this user already has is renewed, with 200."""
+        device, is_new = devices.register_device(self.owner(user_id).id, self.body, actor=self.actor)
+        return self.respond(device, 201 if is_new else 200)
+
+    @Operation(Scope.USER_WRITE, own=True)
+    def destroy(self, request: HttpRequest, user_id: UUID, id: UUID) -> None:
+        """Remove a device."""
+        devices.remove_device(self.owner(user_id).id, id, actor=self.actor)

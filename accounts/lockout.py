@@ -1,0 +1,71 @@
+"""How django-axes counts failed logins: for each login name and address together, both as keyed hashes."""
+
+from contextlib import suppress
+from ipaddress import IPv6Address, ip_network
+from typing import Any
+
+from axes.handlers.database import AxesDatabaseHandler
+from axes.models import AccessAttempt
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from accounts.models import User
+from core import audit
+from core.actors import Actor
+from core.batches import delete_batch
+from core.errors import TooMany
+from core.keys import keyed_hash, lookup_hash
+
+
+def hashed_name(request: HttpRequest | None, credentials: dict[str, Any] | None) -> str:
+    """People type passwords and email addresses into this field too."""
+    return lookup_hash(f"login:{(credentials or {}).get('username')}")
+
+
+def hashed_address(request: HttpRequest) -> str:
+    """A hash of where a request comes from, in the form of an IP address, which is what django-axes stores."""
+    source = request.META.get("REMOTE_ADDR", "")
+    with suppress(ValueError):
+        # One IPv6 subscriber has a whole /64 to choose from.
+        address = IPv6Address(source)
+        source = str(address.ipv4_mapped or ip_network((int(address), 64), strict=False))
+    return str(IPv6Address(keyed_hash("lookup", f"source:{source}")))
+
+
+class Handler(AxesDatabaseHandler):  # type: ignore[misc]
+    def user_login_failed(self, sender: Any, credentials: dict[str, Any], request: Any = None, **kwargs: Any) -> None:
+        if request is None:
+            return
+        request.axes_user_agent = request.axes_http_accept = ""  # They help to identify a person.
+        super().user_login_failed(sender, credentials, request, **kwargs)
+        was_counted = request.axes_failures_since_start is not None
+        if was_counted and (user := User.objects.filter(username=credentials.get("username", "")).first()):
+            stranger = Actor("anonymous", "anonymous", ip=request.META.get("REMOTE_ADDR", ""))
+            audit.record(stranger, "locked out" if request.axes_locked_out else "login failed", user)
+
+
+def refusal() -> TooMany:
+    wait = settings.AXES_COOLOFF_TIME.total_seconds()
+    message = f"Too many failed logins with this name from this address. Try again in {wait / 60:.0f} minutes."
+    return TooMany(message, retry_after=wait)
+
+
+def locked_out(request: HttpRequest, response: HttpResponse, credentials: Any) -> HttpResponse:
+    return response if request.path.startswith("/api/") else refusal_page(request, refusal())
+
+
+def refusal_page(request: HttpRequest, problem: TooMany) -> HttpResponse:
+    context = {"title": "Please wait", "text": problem.message}
+    response = render(request, "public/message.html", context, status=problem.status)
+    response["Retry-After"] = problem.headers["Retry-After"]
+    return response
+
+
+def unlock(user: User) -> None:
+    AccessAttempt.objects.filter(username=hashed_name(None, {"username": user.username})).delete()
+
+
+def prune_failures() -> int:
+    return delete_batch(AccessAttempt.objects.filter(attempt_time__lte=timezone.now() - settings.AXES_COOLOFF_TIME))

@@ -1,0 +1,83 @@
+"""Logging in and out through the API, and the audit trail of every login."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth import authenticate, user_logged_in
+from django.db import transaction
+from django.http import HttpRequest
+from django.utils import timezone
+from rest_framework_simplejwt.exceptions import TokenError
+from rest_framework_simplejwt.tokens import RefreshToken
+
+from accounts import lockout
+from accounts.models import Login, User
+from accounts.tokens import LOGIN, ROTATION, TokenPair, tokens_for
+from core import audit
+from core.batches import delete_batch
+from core.errors import Unauthenticated
+
+# Two browser tabs may refresh together. A spent token that turns up later than this has probably been copied.
+RACE_WINDOW = timedelta(seconds=30)
+
+
+def log_in(request: HttpRequest, username: str, password: str) -> TokenPair:
+    user = authenticate(request, username=username, password=password)
+    if getattr(request, "axes_locked_out", False):
+        raise lockout.refusal()
+    if user is not None:
+        with transaction.atomic():
+            # Checking a password is slow enough for it to have been changed meanwhile.
+            if User.objects.select_for_update(no_key=True).filter(id=user.id, password=user.password).values("id"):
+                user_logged_in.send(User, request=request, user=user)
+                return tokens_for(Login.objects.create(user=user, refreshed_at=timezone.now()))
+    raise Unauthenticated("The login name or the password is wrong.")
+
+
+def refresh(secret: str, ip: str) -> TokenPair:
+    token, now = _read(secret), timezone.now()
+    with transaction.atomic():
+        login = _lock(token)
+        if login and login.rotation == token[ROTATION]:
+            login.rotation, login.refreshed_at = login.rotation + 1, now
+            login.save()
+            return tokens_for(login)
+        if login and (login.refreshed_at < now - RACE_WINDOW or login.rotation > token[ROTATION] + 1):
+            _end(login, "logged out, as a refresh token was used twice", ip)
+    raise Unauthenticated("This refresh token has been used, or its login has ended. Log in again.")
+
+
+@transaction.atomic
+def log_out(secret: str, ip: str) -> None:
+    if login := _lock(_read(secret)):
+        _end(login, "logged out", ip)
+
+
+def prune_logins() -> int:
+    return delete_batch(Login.objects.filter(refreshed_at__lte=timezone.now() - RefreshToken.lifetime))
+
+
+def note_login(request: HttpRequest, user: User, **kwargs: Any) -> None:
+    audit.record(user.as_actor(request.META.get("REMOTE_ADDR", "")), "logged in", user)
+
+
+def note_logout(request: HttpRequest, user: User | None, **kwargs: Any) -> None:
+    if user:
+        audit.record(user.as_actor(request.META.get("REMOTE_ADDR", "")), "logged out", user)
+
+
+def _read(secret: str) -> RefreshToken:
+    try:
+        return RefreshToken(secret)  # type: ignore[arg-type]
+    except TokenError:
+        raise Unauthenticated("This is not a refresh token, or it has expired.") from None
+
+
+def _lock(token: RefreshToken) -> Login | None:
+    logins = Login.objects.select_for_update(of=["self"]).select_related("user")
+    return logins.filter(id=token.get(LOGIN), user__is_active=True).first()
+
+
+def _end(login: Login, action: str, ip: str) -> None:
+    login.delete()
+    audit.record(login.user.as_actor(ip), action, login.user)
