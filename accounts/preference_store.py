@@ -10,10 +10,10 @@ from uuid import UUID
 
 import orjson
 from django.conf import settings
-from prometheus_client import Counter
 
 from accounts.models import Mute, User
 from accounts.preferences import NO_CHOICES, Preferences
+from core import metrics
 from core.crypto import Undecryptable, keyring
 from core.queries import quick
 from core.redis import with_redis
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 ENTRY_SECONDS = 3600
 
-LOOK_UPS = Counter("duebell_preference_cache_total", "Look-ups of one user's preferences in Redis.", ["result"])
+LOOK_UPS = metrics.counter("duebell_preference_cache_total", "Look-ups of one user's preferences in Redis.", ["result"])
 HITS, MISSES = LOOK_UPS.labels("hit"), LOOK_UPS.labels("miss")
 
 

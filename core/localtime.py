@@ -25,6 +25,10 @@ def _load(key: str) -> ZoneInfo:
         return _PackagedZone.from_file(file, key=key)
 
 
+def zone_names() -> list[str]:
+    return sorted(_keys_by_lower_case().values())
+
+
 def zone(name: str) -> ZoneInfo:
     """The IANA zone or alias of this name, in any letter case.
 

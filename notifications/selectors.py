@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from core.fields import first_id_at
+from notifications.models import Batch, BatchPart
 from notifications.models.notifications import Notification
 from notifications.states import STATUS_OF_REASON, UNSETTLED
 
@@ -33,3 +34,15 @@ def matching(
     if created_before:
         rows = rows.filter(created_at__lt=created_before)
     return rows
+
+
+def any_waiting_in_category(key: str) -> bool:
+    """Messages that are yet to go: alone, in a digest, or in a batch that has not been fanned out."""
+    waiting = Notification.objects.filter(due_at__isnull=False)
+    merged = Notification.objects.filter(digest__in=waiting)
+    batches = Batch.objects.filter(id__in=BatchPart.objects.values("batch"), cancelled_at=None)
+    return (
+        waiting.filter(category=key).exists()
+        or merged.filter(category=key).exists()
+        or any(batch.message["category"] == key for batch in batches)
+    )

@@ -36,3 +36,7 @@ def with_status(reminders: QuerySet[Reminder], status: str, *, narrowed: bool) -
     SQLite has no statistics to go by, and would as soon walk every active reminder as one user's few.
     """
     return reminders.alias(state=Lower("status")).filter(state=status) if narrowed else reminders.filter(status=status)
+
+
+def any_in_category(key: str) -> bool:
+    return Reminder.objects.filter(category=key, deleted_at=None).exists()

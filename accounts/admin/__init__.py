@@ -1,3 +1,3 @@
-from accounts.admin import users
+from accounts.admin import categories, preferences, users
 
-__all__ = ["users"]
+__all__ = ["categories", "preferences", "users"]

@@ -1,0 +1,53 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest
+
+from accounts import category_services as services
+from accounts.channels import Channel
+from accounts.models import Category
+from accounts.scopes import Scope
+from core.admin_base import ScopedAdmin, actor_of, form_values
+
+
+class CategoryForm(forms.ModelForm[Category]):
+    channels_off = forms.MultipleChoiceField(
+        label="Off by default",
+        choices=Channel.choices,
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+        help_text="People get these messages on a ticked channel only if they opt in.",
+    )
+
+
+@admin.register(Category)
+class CategoryAdmin(ScopedAdmin[Category]):
+    read_scope, write_scope = Scope.USER_READ, Scope.NOTIFICATION_ADMIN
+    form = CategoryForm
+    list_display = ["name", "key", "required", "off_by_default", "send_anyway"]
+    ordering = ["name"]
+    actions = None
+
+    def get_fields(self, request: HttpRequest, obj: Category | None = None) -> Any:
+        channels = "channels_off" if self.has_change_permission(request) else "off_by_default"
+        return ["key", "name", "description", "required", channels, "send_anyway"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Category | None = None) -> list[str]:
+        return ["key", "off_by_default"] if obj else []
+
+    def has_delete_permission(self, request: HttpRequest, obj: Category | None = None) -> bool:
+        return super().has_delete_permission(request, obj) and not (obj and services.is_built_in(obj))
+
+    def off_by_default(self, category: Category) -> str:
+        return ", ".join(channel.label for channel in Channel if channel in category.channels_off)
+
+    def save_model(self, request: HttpRequest, obj: Category, form: Any, change: bool) -> None:
+        values = form_values(form, changed_only=change)
+        if change:
+            services.update_category(obj.key, values, actor=actor_of(request))
+        else:
+            obj.key = services.create_category(values, actor=actor_of(request)).key
+
+    def delete_model(self, request: HttpRequest, obj: Category) -> None:
+        services.delete_category(obj.key, actor=actor_of(request))

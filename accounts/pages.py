@@ -1,0 +1,55 @@
+"""The pages where a person unsubscribes and sets their preferences, with a signed link in place of a login."""
+
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.utils.text import get_text_list
+
+from accounts.channels import Channel
+from accounts.links import PREFERENCES_LINK, UNSUBSCRIBE_LINK, link_actor, preferences_link
+from accounts.models import Category, User
+from accounts.preference_form import PreferencesForm
+from accounts.preference_services import update_preferences
+from accounts.preference_store import preferences_of
+from core import records
+from core.pages import say, signed_page
+
+
+@signed_page(PREFERENCES_LINK)
+def preferences(request: HttpRequest, signed: list[str]) -> HttpResponse:
+    user = records.fetch(User.objects.filter(is_active=True), id=UUID(signed[0]))
+    if timezone.now().timestamp() >= int(signed[1]):
+        return say(request, "This link has expired", "The link at the foot of one of our emails leads here too.", 410)
+    form = PreferencesForm(user, request.POST if request.method == "POST" else None)
+    if form.is_bound and form.save(link_actor(request, user)):
+        return redirect(f"{request.path}?saved")
+    context = {"title": "Your notifications", "form": form, "saved": "saved" in request.GET and not form.is_bound}
+    return render(request, "public/preferences.html", context, status=400 if form.errors else 200)
+
+
+@signed_page(UNSUBSCRIBE_LINK)
+def unsubscribe(request: HttpRequest, signed: list[str]) -> HttpResponse:
+    """One-click unsubscribing, as in RFC 8058: a mailbox provider's POST gets a 200, and never a redirect."""
+    user = records.fetch(User.objects.filter(deleted_at=None), id=UUID(signed[0]))
+    categories = list(Category.objects.filter(key__in=signed[1:], required=False).order_by("name"))
+    about = get_text_list([f"“{category.name}”" for category in categories], "and")
+    undoing = "undo" in request.POST
+    if request.method == "POST":
+        changes = {"categories": {category.key: {Channel.EMAIL.value: undoing} for category in categories}}
+        user = update_preferences(user.id, changes, actor=link_actor(request, user))
+    chosen = preferences_of(user)
+    if not categories:
+        page = {"title": "Nothing to unsubscribe from", "text": "These emails are now required, or no longer sent."}
+    elif not any(chosen.ticks(category, Channel.EMAIL) for category in categories):
+        page = {"title": "You are unsubscribed", "text": f"You will get no more {about} emails.", "undo": "Undo"}
+    elif not undoing:
+        page = {"title": "Unsubscribe?", "text": f"This stops {about} emails to you.", "button": "Unsubscribe"}
+    elif chosen.uses(Channel.EMAIL):
+        page = {"title": "You are subscribed again", "text": f"You will get {about} emails as before."}
+    else:
+        page = {"title": "Email is still off", "text": f"You will get {about} emails once you turn email back on."}
+    if user.is_active:
+        page["more"] = preferences_link(user.id).url
+    return render(request, "public/unsubscribe.html", page)

@@ -1,0 +1,150 @@
+"""The form behind both the hosted page and the admin's page of a person's preferences."""
+
+from collections.abc import Iterator
+from datetime import time
+from typing import Any
+
+from django import forms
+from django.db import transaction
+from django.http import QueryDict
+from django.utils import timezone
+
+from accounts import preference_services as services
+from accounts.channels import CHANNELS, Channel
+from accounts.models import Category, Mute, User
+from accounts.preference_store import preferences_of
+from accounts.preferences import FREQUENCIES, NO_DIGEST, WEEKDAYS
+from accounts.services import update_user
+from core.actors import Actor
+from core.admin_base import show_problem
+from core.errors import Problem
+from core.localtime import to_local, zone, zone_names
+
+SUGGESTED_QUIET_HOURS = {"start": "22:00", "end": "08:00"}
+
+
+class TimeOfDay(forms.TimeField):
+    widget = forms.TimeInput(attrs={"type": "time"})
+
+    def clean(self, value: Any) -> str:
+        moment: time | None = super().clean(value)
+        return "" if moment is None else f"{moment:%H:%M}"
+
+
+def _switch(label: str, on: bool) -> forms.Field:
+    return forms.BooleanField(label=label, initial=on, required=False)
+
+
+def _one_of(label: str, words: list[str], chosen: str) -> forms.Field:
+    choices = [(word, word.capitalize()) for word in words]
+    return forms.ChoiceField(label=label, choices=choices, initial=chosen, required=False)
+
+
+class PreferencesForm(forms.Form):
+    """Only what differs from the page as it was shown is saved.
+
+    So untouched boxes go on following the operator's defaults, and a tab left open never undoes a later unsubscribe.
+    """
+
+    shown = forms.JSONField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, user: User, data: QueryDict | None = None) -> None:
+        super().__init__(data, label_suffix="")
+        self.user = user
+        self.categories = list(Category.objects.order_by("required", "name"))
+        self.optional = [category for category in self.categories if not category.required]
+        chosen, fields = preferences_of(user), self.fields
+        quiet = chosen.quiet_hours or SUGGESTED_QUIET_HOURS
+        fields["quiet"] = _switch("Hold messages during quiet hours", bool(chosen.quiet_hours))
+        fields["start"] = TimeOfDay(label="From", initial=quiet["start"], required=False)
+        fields["end"] = TimeOfDay(label="Until", initial=quiet["end"], required=False)
+        zones = [(name, name.replace("_", " ")) for name in zone_names()]
+        fields["timezone"] = forms.ChoiceField(label="Time zone", choices=zones, initial=user.zone_name)
+        for channel in Channel:
+            fields[f"channels.{channel}"] = _switch(channel.label, chosen.uses(channel))
+            for category in self.optional:
+                fields[f"categories.{category.key}.{channel}"] = _switch(channel.label, chosen.ticks(category, channel))
+        for category in self.optional:
+            digest, name = chosen.digest(category.key), f"digests.{category.key}"
+            fields[f"{name}.frequency"] = _one_of("Digest", FREQUENCIES, digest["frequency"])
+            fields[f"{name}.time"] = TimeOfDay(label="At", initial=digest["time"], required=False)
+            fields[f"{name}.weekday"] = _one_of("On", WEEKDAYS, digest["weekday"])
+        self.initial["shown"] = {name: field.initial for name, field in fields.items() if name != "shown"}
+        self.mutes = list(services.live_mutes(user.id).order_by("entity"))
+        fields.update({f"unmute.{mute.id}": _switch(self._offer(mute), False) for mute in self.mutes})
+
+    def _offer(self, mute: Mute) -> str:
+        if mute.until is None:
+            return f"Unmute {mute.entity}"
+        return f"Unmute {mute.entity} (muted until {to_local(mute.until, zone(self.user.zone_name)):%d %b %Y, %H:%M})"
+
+    def channel_switches(self) -> list[forms.BoundField]:
+        return [self[f"channels.{channel}"] for channel in CHANNELS]
+
+    def mute_switches(self) -> list[forms.BoundField]:
+        return [self[f"unmute.{mute.id}"] for mute in self.mutes]
+
+    def sections(self) -> Iterator[dict[str, Any]]:
+        for category in self.categories:
+            if category.required:
+                yield {"category": category}
+            else:
+                switches = [self[f"categories.{category.key}.{channel}"] for channel in CHANNELS]
+                digest = {part: self[f"digests.{category.key}.{part}"] for part in NO_DIGEST}
+                yield {"category": category, "switches": switches, **digest}
+
+    def clean(self) -> None:
+        if not isinstance(self.cleaned_data.get("shown"), dict):
+            self.add_error(None, "Part of the form was missing. Load the page again.")
+        if self.cleaned_data["quiet"]:
+            for name in ("start", "end"):
+                if self.cleaned_data.get(name) == "":
+                    self.add_error(name, "Quiet hours need this time.")
+
+    def save(self, actor: Actor) -> bool:
+        """Whether it was saved. If not, nothing has changed and the form holds the reasons."""
+        if self.is_valid():
+            try:
+                with transaction.atomic():
+                    self.apply(actor)
+            except Problem as problem:
+                show_problem(self, problem)
+        return not self.errors
+
+    def apply(self, actor: Actor) -> None:
+        values, shown = self.cleaned_data, self.cleaned_data["shown"]
+        edited = [name for name in self.initial["shown"] if name in shown and shown[name] != values[name]]
+        changes: dict[str, Any] = {}
+        for name in edited:
+            *path, last = name.split(".")
+            if path:
+                branch = changes
+                for step in path:
+                    branch = branch.setdefault(step, {})
+                branch[last] = None if values[name] == "" else values[name]
+        if {"quiet", "start", "end"}.intersection(edited):
+            changes["quiet_hours"] = {"start": values["start"], "end": values["end"]} if values["quiet"] else None
+        services.update_preferences(self.user.id, changes, actor=actor)
+        if "timezone" in edited:
+            update_user(self.user.id, {"timezone": values["timezone"]}, actor=actor)
+        services.unmute(self.user.id, [mute.entity for mute in self.mutes if values[f"unmute.{mute.id}"]], actor=actor)
+
+
+class StaffPreferencesForm(PreferencesForm):
+    """Staff can also add a mute, since they know what entities are called."""
+
+    entity = forms.CharField(
+        label="Mute", max_length=services.LONGEST_ENTITY, required=False, help_text="An entity, such as task:123."
+    )
+    until = forms.DateTimeField(
+        required=False, widget=forms.DateTimeInput(attrs={"type": "datetime-local"}), help_text="Empty for good."
+    )
+
+    def full_clean(self) -> None:
+        with timezone.override(zone(self.user.zone_name)):
+            super().full_clean()
+
+    def apply(self, actor: Actor) -> None:
+        super().apply(actor)
+        if self.cleaned_data["entity"]:
+            services.mute(self.user.id, self.cleaned_data["entity"], self.cleaned_data["until"], actor=actor)
