@@ -35,5 +35,5 @@ def admin_page(page, administrator):
     page.fill("#id_username", "admin")
     page.fill("#id_password", "a long password")
     page.keyboard.press("Enter")
-    page.wait_for_url("**/admin/")
+    page.wait_for_url("/admin/")
     return page
