@@ -76,6 +76,6 @@ def _from_database(user_ids: list[UUID]) -> dict[UUID, tuple[int, dict[str, Any]
     """The version is read last, so that it shows any change that was made during the reading."""
     mutes: dict[UUID, dict[str, float | None]] = {}
     for user_id, entity, until in quick(Mute).filter(user__any=user_ids).values_list("user", "entity", "until"):
-        mutes.setdefault(user_id, {})[entity] = until and until.timestamp()
+        mutes.setdefault(user_id, {})[entity] = until.timestamp() if until else None
     rows = quick(User).filter(id__any=user_ids).values_list("id", "preferences_version", "preferenceset__choices")
     return {pk: (version, {**(choices or {}), "mutes": mutes.get(pk, {})}) for pk, version, choices in rows}

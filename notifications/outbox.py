@@ -68,7 +68,7 @@ def prepare(drafts: Sequence[Draft], *, strict: bool = False) -> list[Notificati
     for draft in drafts:
         recipient = recipients.get(draft.user_id)
         extras = {key: value for key in ("actions", "entities", "data") if (value := getattr(draft, key))}
-        for channel in draft.channels or _preferred(draft, recipient, categories[draft.category], routes, library):
+        for channel in draft.channels or _preferred(draft, recipient, categories, routes, library):
             row = bulk.build(
                 Notification,
                 user_id=draft.user_id,
@@ -109,8 +109,9 @@ def fill_in(
 
 
 def _preferred(
-    draft: Draft, recipient: Recipient | None, category: Category, routes: Routes, library: Library
+    draft: Draft, recipient: Recipient | None, categories: dict[str, Category], routes: Routes, library: Library
 ) -> list[str]:
+    category = categories.get(draft.category) or Category(draft.category)  # It can be deleted just as it is named.
     worded = [channel for channel in CHANNELS if not draft.template or library.serves(draft.template, channel)]
     usable = [
         channel

@@ -1,7 +1,7 @@
 import pytest
 
 from accounts import preference_services
-from accounts.models import Mute, User
+from accounts.models import Category, Mute, User
 from core.models import AuditEntry
 from tests.factories import ReminderFactory, prefer
 from tests.support.api import fields_in
@@ -156,3 +156,12 @@ def test_a_category_cannot_be_deleted_while_anything_names_it(clock, api, owner,
     sweep()
     api.delete("/categories/news", expect=204)
     api.get("/categories/news", expect=404)
+
+
+def test_a_reminder_still_fires_if_its_category_went_as_it_was_created(clock, sweep, mailbox):
+    Category.objects.create(key="news", name="News")
+    ReminderFactory(category="news")
+    Category.objects.filter(key="news").delete()
+    clock.advance(hours=1)
+    sweep()
+    assert len(mailbox.messages) == 1
