@@ -52,13 +52,17 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         # A transaction that starts as a reader cannot wait for the write lock, so each takes it at once.
         "transaction_mode": "IMMEDIATE",
         "timeout": 20,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=FAST",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=FAST;"
+        "PRAGMA journal_size_limit=67108864",  # Otherwise the log stays for ever as large as it once was.
     }
 else:
+    DATABASES["default"] |= {"ENGINE": "core.postgresql", "CONN_HEALTH_CHECKS": True}
     DATABASES["default"]["OPTIONS"] = {
         "connect_timeout": 3,  # With the database away, callers get their 503 quickly.
         "tcp_user_timeout": 10_000,
-        "options": "-c lock_timeout=10s -c jit=off",
+        "keepalives_idle": 5,  # The timeout above does not start until something has been sent.
+        "keepalives_interval": 2,
+        "target_session_attrs": "read-write",  # After a failover, a connection to a standby would be kept for ever.
         **DATABASES["default"].get("OPTIONS", {}),
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

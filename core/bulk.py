@@ -10,12 +10,14 @@ from operator import attrgetter
 from typing import Any, TypeVar
 from uuid import UUID
 
+import orjson
 from django.db import connections, models
 from django.db.models.base import ModelState
 
 from core.fields import EncryptedField
 
 COPY_FROM = 10  # For fewer rows than this, COPY's extra round trip costs more than it saves.
+MOST_VARIABLES = 1000  # For one list. SQLite takes 32,766 in a statement, unless it was built for more.
 PLAIN_FIELDS = (models.CharField, models.TextField, models.IntegerField, models.BooleanField)
 
 Field = models.Field[Any, Any]
@@ -104,6 +106,8 @@ class AnyOf(models.Lookup[Any]):
         values = _adapt(field, list(self.rhs), connection)
         if connection.vendor == "postgresql":
             return f"{column} = ANY(%s::{_type(field, connection)}[])", [*params, _array(values)]
+        if len(values) > MOST_VARIABLES:
+            return f"{column} IN (SELECT value FROM json_each(%s))", [*params, orjson.dumps(values).decode()]  # noqa: S608
         return f"{column} IN ({', '.join(['%s'] * len(values))})", [*params, *values]
 
 

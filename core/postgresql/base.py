@@ -1,0 +1,55 @@
+"""Django's PostgreSQL backend, made to ride out a restart, a silent server and a pooler."""
+
+import select
+import time
+from typing import Any
+
+import psycopg
+from django.db.backends.postgresql import base
+
+REST_AFTER_TIMEOUT = 2.0  # Seconds. Without a rest, each request in the queue would wait out a timeout of its own.
+
+SESSION_DEFAULTS = {
+    "lock_timeout": "10s",
+    "jit": "off",  # Compiling takes longer than any of our queries.
+    # A host that vanishes in mid-transaction keeps its row locks until the server notices: two hours, by default.
+    "tcp_keepalives_idle": "15",
+    "tcp_keepalives_interval": "5",
+    "tcp_keepalives_count": "3",
+    "tcp_user_timeout": "30s",
+}
+# These are not sent as start-up options, which PgBouncer refuses. What the operator has set is left alone.
+APPLY_DEFAULTS = """
+    SELECT set_config(name, value, false)
+    FROM unnest(%s::text[], %s::text[]) AS wanted(name, value) JOIN pg_settings USING (name)
+    WHERE source = 'default'
+"""
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    _resting_until = 0.0  # Shared by the process's threads.
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        if time.monotonic() < DatabaseWrapper._resting_until:
+            raise psycopg.OperationalError("The server did not answer a moment ago.")
+        try:
+            return super().get_new_connection(conn_params)
+        except psycopg.errors.ConnectionTimeout:
+            DatabaseWrapper._resting_until = time.monotonic() + REST_AFTER_TIMEOUT
+            raise
+
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        self.connection.execute(APPLY_DEFAULTS, [list(SESSION_DEFAULTS), list(SESSION_DEFAULTS.values())])
+
+    def is_usable(self) -> bool:
+        """Asked before each request. A server that has gone has hung up, so a quiet socket needs no round trip."""
+        if self.connection is None or self.connection.closed:
+            return False
+        news = select.poll()
+        news.register(self.connection.fileno(), select.POLLIN)
+        return not (self.errors_occurred or news.poll(0)) or super().is_usable()
+
+    def chunked_cursor(self) -> Any:
+        # Outside a transaction, a pooler may send the next fetch to a session that does not have the cursor.
+        return super().chunked_cursor() if self.in_atomic_block else self.cursor()
