@@ -46,7 +46,8 @@ def with_redis(action: "Callable[[Redis], T]") -> T | None:
 
 
 def redis_is_up() -> bool:
-    return bool(with_redis(lambda client: client.ping()))
+    """A Redis that is full or read-only still answers PING, and takes no ticks."""
+    return bool(with_redis(lambda client: client.set("probe", 1, ex=60)))
 
 
 @receiver(setting_changed)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from uuid import UUID
 
+from django.db import connection
 from django.utils import timezone
 
 from core import batches
@@ -21,6 +22,7 @@ SMALLEST_CLAIM = 64
 POLL = 0.05
 # A claimed message that has not left by then goes back, so that no claim lapses and no decision grows old.
 STALE_AFTER = 3.0
+SETTLE_WITHIN = 30.0
 
 
 class Sender:
@@ -58,6 +60,14 @@ class Sender:
             self._take(self._lanes.collect(POLL))
 
     def close(self) -> None:
+        # An outcome that is not recorded means a repeat, so a stop waits a while for a database that is away.
+        deadline = time.monotonic() + SETTLE_WITHIN
+        while stopping.is_set() and (self._concluded or self._lanes.busy) and time.monotonic() < deadline:
+            try:
+                self.run()
+            except batches.DATABASE_TROUBLE:
+                connection.close()
+                time.sleep(0.5)
         self._lanes.close()
 
     def _claim_size(self) -> int:
