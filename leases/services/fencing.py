@@ -1,0 +1,50 @@
+"""Keeping fencing tokens rising when the database has gone back in time."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.scopes import Scope
+from core import audit, bulk
+from core.actors import Actor
+from core.batches import BATCH_SIZE
+from leases.journal import Journal
+from leases.models import EventType, Lease, Resource
+from leases.selectors import Policies
+
+
+def raise_fencing_tokens(*, actor: Actor) -> int:
+    """Lift every resource's count above any token that was given out, and return how many leases got a new token.
+
+    The new count is the time in milliseconds. Unlike a fixed step, that also holds when one backup is restored twice.
+    """
+    actor.require(Scope.LEASE_ADMIN)
+    floor = int(timezone.now().timestamp() * 1000)
+    left = everything = Resource.objects.order_by("id")
+    reissued = 0
+    while True:
+        with transaction.atomic():
+            resources = list(left.select_for_update(no_key=True)[:BATCH_SIZE])
+            if not resources:
+                audit.record(actor, "raised_fencing_tokens", Resource, floor=floor)
+                return reissued
+            reissued += _raise(resources, floor, actor)
+        left = everything.filter(id__gt=resources[-1].id)
+
+
+def _raise(resources: list[Resource], floor: int, actor: Actor) -> int:
+    by_id = {resource.id: resource for resource in resources}
+    running = Lease.objects.filter(resource__any=by_id, ended_at=None, fencing_token__isnull=False)
+    leases = running.order_by("id").select_for_update(no_key=True)
+    current = [lease for lease in leases if lease.fencing_token == by_id[lease.resource_id].last_fencing_token]
+    journal = Journal(actor, Policies.for_leases(current))
+    for resource in resources:
+        resource.last_fencing_token = max(floor, resource.last_fencing_token + 1)
+    bulk.update(resources, ["last_fencing_token"])
+    # One that ran out meanwhile keeps its old token: the new one would let it outrank whoever came after it.
+    live = [lease for lease in current if not lease.is_over(journal.now)]
+    for lease in live:
+        lease.resource = by_id[lease.resource_id]
+        lease.fencing_token = lease.resource.last_fencing_token
+        journal.note(lease, EventType.UPDATED, fields=["fencing_token"])
+    journal.update(live)
+    return len(live)
