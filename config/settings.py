@@ -4,6 +4,7 @@ import logging
 import os
 import ssl
 from datetime import timedelta
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -84,6 +85,12 @@ DEFAULT_FROM_EMAIL = text("DEFAULT_FROM_EMAIL", "Duebell <duebell@localhost>")
 HOURLY_LIMITS = {"email": 10, "sms": 5, "push": 20, "in_app": 100}
 HOURLY_LIMITS |= parsed("HOURLY_LIMITS", environment.counts, "email=10,sms=5")
 
+# Monitoring
+
+TRACING = bool(text("OTEL_EXPORTER_OTLP_ENDPOINT") or text("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"))
+if TRACING and not (find_spec("opentelemetry") and find_spec("opentelemetry.sdk")):
+    raise ImproperlyConfigured("OTEL_EXPORTER_OTLP_ENDPOINT is set, which needs the extra: install duebell[tracing].")
+
 # Web
 
 DEBUG = env.bool("DEBUG", False)
@@ -144,6 +151,8 @@ INSTALLED_APPS = [
 # The API and the probes use no cookies, so config.wsgi runs them through this shorter list.
 API_MIDDLEWARE = [
     "core.middleware.request_context",
+    "core.request_metrics.RequestMetrics",
+    *(["core.tracing.request_spans"] if TRACING else []),
     "django.middleware.security.SecurityMiddleware",
     *(["corsheaders.middleware.CorsMiddleware"] if CORS_ALLOWED_ORIGINS else []),
 ]

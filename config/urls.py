@@ -13,10 +13,18 @@ api = [
     path("", include("leases.api.urls")),
 ]
 
+
+probe_urls = [
+    path("live", probes.live, name="live"),
+    path("ready", probes.ready, name="ready"),
+    path("startup", probes.startup, name="startup"),
+    path("health", probes.health, name="health"),
+    path("metrics", probes.metrics, name="metrics"),
+]
+
 urlpatterns = [
     path("api/v1/", include(api)),
-    path("live", probes.live),
-    path("ready", probes.ready),
+    path("", include((probe_urls, "probes"))),
     path("api/schema", docs.schema, name="schema"),
     path("api/docs", docs.page, name="api-docs"),
     path("admin/login/", login_pages.login),

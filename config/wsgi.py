@@ -9,6 +9,8 @@ from django.core.wsgi import get_wsgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
 COOKIELESS_PATHS = ("/api/v1/", "/live", "/ready", "/startup")
+# These take an admin session too. Without a cookie they skip that middleware, and with it the check of the Host header.
+COOKIE_OPTIONAL_PATHS = ("/health", "/metrics")
 
 
 def _cookieless_handler() -> WSGIHandler:
@@ -25,7 +27,8 @@ _api = _cookieless_handler()
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
-    if not environ["PATH_INFO"].startswith(COOKIELESS_PATHS):
+    path = environ["PATH_INFO"]
+    if not (path.startswith(COOKIELESS_PATHS) or (path in COOKIE_OPTIONAL_PATHS and "HTTP_COOKIE" not in environ)):
         return _pages(environ, start_response)
     response = _api(environ, start_response)
     try:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
@@ -34,6 +34,11 @@ def sweep_transaction() -> Iterator[None]:
             with connection.cursor() as cursor:
                 cursor.execute(";".join(f"SET LOCAL enable_{plan} = off" for plan in plans))
         yield
+
+
+def indexed_reads() -> AbstractContextManager[None]:
+    """The same plans for code that only reads. On SQLite a transaction would take the write lock."""
+    return sweep_transaction() if connection.vendor == "postgresql" else nullcontext()
 
 
 def process_due(

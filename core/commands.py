@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
 
+from core import metrics
 from core.actors import Actor
 from core.apps import migrations_are_applied
 from core.errors import Problem
@@ -27,6 +28,12 @@ class DuebellCommand(BaseCommand):
     @property
     def actor(self) -> Actor:
         return Actor.command(self.__module__.rpartition(".")[2])
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        try:
+            super().run_from_argv(argv)
+        finally:
+            metrics.try_to_flush()
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:

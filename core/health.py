@@ -7,9 +7,11 @@ from enum import StrEnum
 from typing import Any
 
 from django.db import DatabaseError, InterfaceError
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
+from django.urls import NoReverseMatch, reverse
 
 from core.apps import migrations_are_applied
+from core.batches import indexed_reads
 from core.models import KnownKey
 
 logger = logging.getLogger(__name__)
@@ -50,7 +52,8 @@ def run_checks() -> list[Finding]:
         return findings
     for check in CHECKS:
         try:
-            findings += check()
+            with indexed_reads():
+                findings += check()
         except Exception:
             name = check.__name__
             logger.exception("The health check %s failed", name)
@@ -75,14 +78,32 @@ def readiness() -> list[Finding]:
     ]
 
 
+def has_been_ready() -> bool:
+    return _schema_is_current
+
+
 def overall(findings: Iterable[Finding]) -> Status:
     return max((finding.status for finding in findings), key=list(Status).index, default=Status.OK)
 
 
 def capped_count(rows: QuerySet[Any]) -> int:
-    return rows[:COUNT_UP_TO].count()
+    return rows.values("pk")[:COUNT_UP_TO].count()
 
 
 def how_many(count: int, one: str, many: str) -> str:
     """A capped count in words: "1 message waits", "12 messages wait", "10,000 or more messages wait"."""
     return f"1 {one}" if count == 1 else f"{count:,}{' or more' if count >= COUNT_UP_TO else ''} {many}"
+
+
+def how_long(seconds: float) -> str:
+    units = (("days", 86_400), ("hours", 3600), ("minutes", 60))
+    unit, length = next((each for each in units if seconds >= 2 * each[1]), ("seconds", 1))
+    return f"{seconds // length:.0f} {unit}"
+
+
+def admin_list(model: type[Model], **filters: str) -> str:
+    """The model's list in the admin, if it has one."""
+    try:
+        return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist", query=filters)
+    except NoReverseMatch:
+        return ""

@@ -6,12 +6,23 @@ from contextvars import ContextVar
 from typing import Any
 
 import structlog
+from django.http import HttpRequest
 from structlog.typing import EventDict
 
 request_id: ContextVar[str] = ContextVar("request_id", default="")
 
 
+def route_of(request: HttpRequest) -> str:
+    """The pattern that a request matched. Its path can hold a signed link or a caller's own id."""
+    return f"/{request.resolver_match.route}" if request.resolver_match else "(no route)"
+
+
 def _add_context(logger: Any, method: str, event: EventDict) -> EventDict:
+    """Code adds fields to a line with `extra={"facts": {...}}`."""
+    record = event["_record"]
+    event.update(getattr(record, "facts", {}))
+    if isinstance(request := getattr(record, "request", None), HttpRequest) and record.args:
+        event["event"] = record.msg % (*record.args[:-1], route_of(request))  # Django's lines end with the path.
     if current := request_id.get():
         event.setdefault("request_id", current)
     # An exception's own text can quote an address or a message, so only its type and place are logged.

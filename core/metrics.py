@@ -7,7 +7,7 @@ Label values must come from a short, fixed list: each combination is a row that 
 import collections
 import logging
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
@@ -16,8 +16,9 @@ import orjson
 from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.utils import timezone
 from prometheus_client import CollectorRegistry, Counter, Histogram
-from prometheus_client.core import Metric
+from prometheus_client.core import GaugeMetricFamily, Metric
 
+from core.batches import indexed_reads
 from core.models import MetricHour, MetricTotal
 
 logger = logging.getLogger(__name__)
@@ -29,7 +30,9 @@ OWN_PREFIX = "duebell_"  # Only these get hourly sums.
 REGISTRY = CollectorRegistry()
 
 Series = tuple[str, str]  # A sample's name, and its labels as JSON.
+Gauges = Callable[[], Iterable[Metric]]
 
+_gauges: list[Gauges] = []
 _flushed: dict[Series, float] = {}
 _flush_lock = threading.Lock()
 
@@ -46,16 +49,47 @@ def histogram(name: str, description: str, labels: Sequence[str], buckets: Seque
     return Histogram(name, description, labels, buckets=buckets, registry=REGISTRY)
 
 
+def add(metric: Counter, amount: int) -> None:
+    """Add to a counter without labels, once the current transaction has committed."""
+    transaction.on_commit(lambda: metric.inc(amount))
+
+
 def count(metric: Counter, label_values: Iterable[tuple[str, ...]]) -> None:
     """Add one for each tuple of label values, once the current transaction has committed."""
     amounts = collections.Counter(label_values)
 
-    def add() -> None:
+    def add_all() -> None:
         for values, amount in amounts.items():
-            (metric.labels(*values) if values else metric).inc(amount)
+            metric.labels(*values).inc(amount)
 
     if amounts:
-        transaction.on_commit(add)
+        transaction.on_commit(add_all)
+
+
+def observe(metric: Histogram, label_value: str, values: Sequence[float]) -> None:
+    if values:
+        series = metric.labels(label_value)
+        for value in values:
+            series.observe(max(value, 0.0))  # A sum must never fall, even where two hosts' clocks disagree.
+
+
+def at_each_scrape(read: Gauges) -> Gauges:
+    """Register a function that reads gauges from the database. It must stay cheap however large the tables are."""
+    _gauges.append(read)
+    return read
+
+
+def gauge(name: str, description: str, labels: Sequence[str], values: Mapping[Any, float]) -> Metric:
+    """`values` is keyed by tuples of label values."""
+    family = GaugeMetricFamily(name, description, labels=labels)
+    for label_values, value in values.items():
+        family.add_metric(label_values, float(value))
+    return family
+
+
+def scrape() -> Iterator[Metric]:
+    with indexed_reads():
+        return iter([*_totals(), *(family for read in _gauges for family in read())])
 
 
 def hourly(name: str, since: datetime) -> list[tuple[datetime, dict[str, str], float]]:
@@ -68,7 +102,7 @@ def hourly(name: str, since: datetime) -> list[tuple[datetime, dict[str, str], f
     return [(hour, orjson.loads(labels), value) for hour, labels, value in rows.values_list("hour", "labels", "value")]
 
 
-def totals() -> Iterator[Metric]:
+def _totals() -> Iterator[Metric]:
     """Each declared metric, with the sums of every process in place of this one's own."""
     stored = {
         (name, labels): value for name, labels, value in MetricTotal.objects.values_list("name", "labels", "value")

@@ -1,19 +1,95 @@
-"""What an orchestrator asks."""
+"""What orchestrators and Prometheus ask. Anyone may learn the overall status; the rest takes `health:read`."""
 
-from django.db import DatabaseError, InterfaceError
-from django.http import HttpRequest, JsonResponse
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
 
-from core.models import KnownKey
+import prometheus_client
+from django.http import HttpRequest, HttpResponse
+from django_prometheus.exports import ExportToDjangoView
+from prometheus_client.core import Metric
+from prometheus_client.registry import Collector
+from rest_framework.settings import api_settings
+
+import core.health
+import core.metrics
+from core.actors import Actor
+from core.api.errors import as_problem, problem_response
+from core.api.outputs import json_response
+from core.errors import Problem, Unauthenticated
+from core.health import Status
+
+SCOPE = "health:read"
+NO_STORE = {"Cache-Control": "no-store"}
 
 
-def live(request: HttpRequest) -> JsonResponse:
-    return JsonResponse({"status": "ok"})
+def live(request: HttpRequest) -> HttpResponse:
+    return _answer(Status.OK)
 
 
-def ready(request: HttpRequest) -> JsonResponse:
-    """Requests can be served as long as the database answers: Redis and the workers only affect sending."""
+def startup(request: HttpRequest) -> HttpResponse:
+    """Once this has passed, it always does."""
+    return _answer(Status.OK) if core.health.has_been_ready() else ready(request)
+
+
+def ready(request: HttpRequest) -> HttpResponse:
+    return _answer(core.health.overall(core.health.readiness()))
+
+
+def health(request: HttpRequest) -> HttpResponse:
+    findings = core.health.run_checks()
+    status = core.health.overall(findings)
+    if status is Status.DOWN:
+        return _answer(status)  # Without the database there is no telling who asks.
     try:
-        KnownKey.objects.exists()
-    except (DatabaseError, InterfaceError):
-        return JsonResponse({"status": "unavailable"}, status=503)
-    return JsonResponse({"status": "ok"})
+        _caller(request).require(SCOPE)
+    except Problem:
+        return _answer(status)
+    return _answer(status, checks=[asdict(finding) for finding in findings])
+
+
+def metrics(request: HttpRequest) -> HttpResponse:
+    response: HttpResponse
+    try:
+        _caller(request).require(SCOPE)
+        response = ExportToDjangoView(request)
+    except Exception as error:
+        if (problem := as_problem(error)) is None:
+            raise
+        response = problem_response(problem)
+        if isinstance(problem, Unauthenticated):
+            response["WWW-Authenticate"] = "Bearer"
+    response["Cache-Control"] = "no-store"
+    return response
+
+
+def _answer(status: Status, **details: Any) -> HttpResponse:
+    return json_response({"status": status, **details}, 503 if status is Status.DOWN else 200, NO_STORE)
+
+
+def _caller(request: HttpRequest) -> Actor:
+    actor: Actor
+    classes: Any = api_settings.DEFAULT_AUTHENTICATION_CLASSES
+    for authenticator in classes:
+        if found := authenticator().authenticate(request):
+            _, actor = found
+            return actor
+    user = getattr(request, "user", None)  # Only requests that bring a cookie pass the session middleware.
+    if user is None or not user.is_authenticated:
+        raise Unauthenticated(f"Send an API key with the scope {SCOPE} as `Authorization: Bearer ...`.")
+    actor = user.as_actor()
+    return actor
+
+
+class _Installation(Collector):
+    def describe(self) -> list[Metric]:
+        return []  # Or registering would collect, and so query the database.
+
+    def collect(self) -> Iterator[Metric]:
+        return core.metrics.scrape()
+
+
+# The client's own collectors describe one process, and would jump about as scrapes reach different ones.
+for _own in (prometheus_client.GC_COLLECTOR, prometheus_client.PLATFORM_COLLECTOR, prometheus_client.PROCESS_COLLECTOR):
+    prometheus_client.REGISTRY.unregister(_own)
+prometheus_client.REGISTRY.register(_Installation())

@@ -14,6 +14,8 @@ from types import FrameType
 
 from django.db import connections
 
+from core import metrics, tracing
+
 logger = logging.getLogger(__name__)
 
 RESTART_PAUSE = 1.0
@@ -28,6 +30,11 @@ def default_count() -> int:
     return min(cores, MOST_BY_DEFAULT)
 
 
+def run_observed(job: Callable[[], None]) -> None:
+    with metrics.flushing(), tracing.exporting():
+        job()
+
+
 def supervise(job: Callable[[], None], count: int) -> None:
     """Run `job` in `count` processes until SIGTERM or SIGINT, and replace any that dies. `job` stops on SIGTERM."""
     global sharing
@@ -35,7 +42,7 @@ def supervise(job: Callable[[], None], count: int) -> None:
     connections.close_all()
     gc.freeze()  # What is loaded now stays shared with the children, and out of their collections.
     if count == 1:
-        job()
+        run_observed(job)
         return
     children: list[BaseProcess] = []
     stopping = False
@@ -68,4 +75,4 @@ def _child(job: Callable[[], None], parent: int) -> None:
 
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=stop_when_orphaned, daemon=True).start()
-    job()
+    run_observed(job)

@@ -3,7 +3,15 @@ from django.utils import timezone
 
 from core.batches import delete_batch
 from core.duties import Duty, register
-from core.models import IdempotencyRecord
+from core.metrics import KEEP_HOURS_FOR
+from core.models import IdempotencyRecord, MetricHour
+
+
+def prune_metrics() -> int:
+    # By whole hours, each of which is a few hundred rows at most.
+    old = MetricHour.objects.filter(hour__lt=timezone.now() - KEEP_HOURS_FOR)
+    oldest = old.order_by("hour").values_list("hour", flat=True).first()
+    return old.filter(hour=oldest).delete()[0] if oldest else 0
 
 
 def prune() -> int:
@@ -14,3 +22,4 @@ def prune() -> int:
 
 
 register(Duty("core.prune", "Deletes expired idempotency keys and login sessions.", prune, every=600))
+register(Duty("core.prune_metrics", "Deletes old hourly sums of metrics.", prune_metrics, every=3600))

@@ -7,10 +7,10 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from core import bulk
+from core import bulk, metrics
 from core.actors import Actor
 from core.duties import wake_for
-from leases import planning
+from leases import monitoring, planning
 from leases.bookings import fit_grace
 from leases.duty_names import EXPIRE
 from leases.models import EventType, Lease, LeaseEvent, Resource, Status
@@ -132,6 +132,7 @@ class Journal:
         for why, lease_ids in self._outdated.items():
             outbox.withdraw(lease_ids, why)
         bulk.insert(self._history)
+        metrics.count(monitoring.EVENTS, ((event.type,) for event in self._history))
         if self._announced:
             events.emit(_as_webhook(event, lease) for event, lease in self._announced)
         wake_for(EXPIRE, (lease.due_at for lease in leases))

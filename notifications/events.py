@@ -11,6 +11,7 @@ from core import bulk, logs
 from core.duties import wake
 from core.fields import new_id
 from core.queries import quick
+from notifications import reporting
 from notifications.models import Notification, WebhookEndpoint
 from notifications.states import WEBHOOK, sender_duty
 
@@ -67,5 +68,6 @@ def write(events: Iterable[Event], endpoints: list[WebhookEndpoint]) -> list[Not
         ]
     if rows:
         bulk.insert(rows)
+        reporting.created(rows)
         wake(sender_duty(WEBHOOK))
     return rows

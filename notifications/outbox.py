@@ -14,7 +14,7 @@ from accounts.models import Category
 from accounts.recipients import Recipient, load_recipients
 from core import bulk, logs
 from core.duties import wake_for
-from notifications import outcomes
+from notifications import outcomes, reporting
 from notifications.delivery.routing import Routes, parts_for
 from notifications.models import Notification
 from notifications.states import Priority, Reason, Status, sender_duty
@@ -125,6 +125,7 @@ def _preferred(
 
 def store(rows: Sequence[Notification]) -> None:
     bulk.insert(rows)
+    reporting.created(rows)
     outcomes.announce([row for row in rows if row.due_at is None])
     wake_senders(rows)
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from core import bulk
 from core.batches import BATCH_SIZE
-from notifications import events
+from notifications import events, reporting
 from notifications.models.notifications import MOVE_FIELDS, Notification
 from notifications.states import UNSETTLED, WEBHOOK, Reason, Status
 
@@ -23,6 +23,7 @@ def save(rows: Sequence[Notification], also: Iterable[str] = ()) -> None:
 
 
 def announce(rows: Sequence[Notification]) -> None:
+    reporting.moved(rows)
     ended = [row for row in rows if row.status in ANNOUNCED and row.channel != WEBHOOK]
     if ended:
         events.emit(map(_event, ended))

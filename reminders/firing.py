@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 
-from core import audit, batches, bulk
+from core import audit, batches, bulk, metrics
 from core.actors import Actor
 from notifications.events import Event, emit
-from reminders import events, messages
+from reminders import events, messages, monitoring
 from reminders.models import Occurrence, Reminder, Status
 from reminders.planning import settle
 from reminders.timetable import Firing, Timetable
@@ -41,6 +41,7 @@ def _fire(reminders: list[Reminder], now: datetime) -> None:
     fired = [(reminder, occurrence) for reminder in reminders for occurrence in advance(reminder, now)]
     bulk.update(reminders, _FIRED_FIELDS + _FOLLOW_UP_FIELDS if followed_up else _FIRED_FIELDS)
     messages.send(fired, now)
+    metrics.add(monitoring.FIRED, len(fired))
     audit.record(_ACTOR, "fired", Reminder, count=len(fired))  # Each one's own record is its occurrence.
     emit(_events(reminders, fired))
 

@@ -13,12 +13,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.scopes import Scope
-from core import audit, bulk, records
+from core import audit, bulk, metrics, records
 from core.actors import Actor
 from core.duties import wake_for
 from core.errors import Conflict, Problem
 from notifications.events import emit
-from reminders import events, messages, planning
+from reminders import events, messages, monitoring, planning
 from reminders.editing import Editor
 from reminders.firing import DUTY
 from reminders.models import Reminder
@@ -50,6 +50,7 @@ def create_reminders(
     results = records.refuse_taken_ids(records.attempt_each(items, build))
     if reminders := records.accepted(results):
         bulk.insert(reminders)
+        metrics.add(monitoring.CREATED, len(reminders))
         audit.record_many(actor, "created", reminders)
         emit(events.changed("created", reminder) for reminder in reminders)
         wake_for(DUTY, (reminder.due_at for reminder in reminders))

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
+from core import tracing
 from core.batches import DATABASE_TROUBLE
 from core.duties.registry import DUTIES, LOOK_AHEAD, Duty, stopping
 from core.models import Heartbeat
@@ -91,7 +92,7 @@ class DutyThread(threading.Thread):
             self.woken.clear()
             self._beat()
             if duty.next_due is None:
-                if not duty.sweep():
+                if not self._sweep():
                     return
                 continue
             due = duty.next_due(timezone.now() + LOOK_AHEAD)
@@ -100,8 +101,19 @@ class DutyThread(threading.Thread):
                 return
             if due > now:
                 self.woken.wait(max((due - now).total_seconds(), GATHER_FOR))
-            elif not duty.sweep():
+            elif not self._sweep():
                 stopping.wait(BLOCKED_PAUSE)
+
+    def _sweep(self) -> int:
+        started = time.monotonic()
+        rows = self.duty.sweep()
+        if rows and self.duty.every:  # Senders report their batches themselves.
+            seconds = time.monotonic() - started
+            logger.info(
+                "Swept a batch", extra={"facts": {"duty": self.name, "rows": rows, "seconds": round(seconds, 3)}}
+            )
+            tracing.record(self.name, seconds, {"rows": rows})
+        return rows
 
     def _beat(self) -> None:
         if self.duty.every and time.monotonic() >= self._next_heartbeat:

@@ -25,4 +25,5 @@ class Send:
     standbys: int  # How many other providers its route has.
     message: Message
     since: float = 0.0  # When it joined the queue and, later, when it left it; by the monotonic clock.
+    took: float = 0.0
     outcome: Outcome | None = None  # Stays None where it was taken back unsent.

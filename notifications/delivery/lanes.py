@@ -173,7 +173,7 @@ class Lanes:
         send.outcome = outcome
         with self._lock:
             line.moved_at = time.monotonic()
-            took = line.moved_at - send.since
+            took = send.took = line.moved_at - send.since
             line.quickest = min(line.quickest * 1.02, took) if line.quickest else took
             line.in_flight -= 1
             self._in_flight -= 1

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from core import batches
 from core.duties import stopping, wake
+from notifications import reporting
 from notifications.delivery.attempts import Attempt, Send
 from notifications.delivery.claiming import claim, queue
 from notifications.delivery.lanes import Lanes
@@ -86,8 +87,9 @@ class Sender:
 
     def _settle(self) -> None:
         down: set[UUID] = settle(self._concluded) if self._concluded else set()
-        sent = sum(send.outcome is not None for attempt in self._concluded for send in attempt.sends)
-        self._concluded = []
+        made = [send for attempt in self._concluded for send in attempt.sends if send.outcome is not None]
+        sent, self._concluded = len(made), []
+        reporting.attempted(made)
         now = time.monotonic()
         self._recent.append((now, sent))
         recall = down or stopping.is_set() or now >= self._next_recall

@@ -1,21 +1,10 @@
 import re
 
 import pytest
-from django.db import OperationalError, connection
 from django.http import HttpResponse
 from drf_spectacular.validation import validate_schema
 
 from core.middleware import request_context
-
-
-def refuse_queries(*args):
-    raise OperationalError
-
-
-def test_ready_needs_the_database_and_live_does_not(client, db):
-    assert [client.get(path).status_code for path in ("/live", "/ready")] == [200, 200]
-    with connection.execute_wrapper(refuse_queries):
-        assert [client.get(path).status_code for path in ("/live", "/ready")] == [200, 503]
 
 
 def test_the_schema_is_valid_and_states_the_conventions(client):

@@ -13,6 +13,7 @@ from core.commands import DuebellCommand
 from core.duties import DUTIES
 from core.duties.runner import runner
 from core.keys import verify_keys
+from core.processes import run_observed
 from notifications.providers import sync_environment_provider
 
 WAIT_FOR_PREDECESSOR = 5
@@ -53,7 +54,10 @@ class Command(DuebellCommand):
             self.stdout.write("\n".join([*lines, f"Data: {settings.DATA_DIR}"]))
             self.stdout.flush()
 
-        try:
-            server.serve_http(address, port, start)
-        finally:
-            runner.stop()
+        def serve() -> None:
+            try:
+                server.serve_http(address, port, start)
+            finally:
+                runner.stop()
+
+        run_observed(serve)

@@ -1,0 +1,108 @@
+"""Health checks and gauges of the machinery: Redis, the duties and their queues."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Min
+from django.utils import timezone
+from prometheus_client.core import Metric
+
+from core import health, metrics
+from core.backlogs import BACKLOGS, stuck_rows
+from core.duties import DUTIES
+from core.duties.runner import HEARTBEAT_EVERY
+from core.health import Finding, Status, admin_list, how_long, how_many
+from core.models import Heartbeat, KnownKey
+from core.redis import redis_is_up
+
+BEAT = "beat"
+SLACK = 30.0  # Seconds that a heartbeat may be late. With the interval it stays well under a minute.
+BEHIND_AFTER = timedelta(minutes=1)
+
+
+@health.register
+def redis() -> Iterator[Finding]:
+    if not settings.REDIS_URL:
+        return
+    if redis_is_up():
+        yield Finding("redis", Status.OK, "Redis answers.")
+    else:
+        message = "Redis does not answer. Nothing is lost, but each process now counts rate limits on its own."
+        yield Finding("redis", Status.DEGRADED, message)
+
+
+def _silences() -> dict[str, float]:
+    """Seconds since beat and each ticking duty last ran or, if it never has, since the installation was made."""
+    now = timezone.now()
+    last = dict(Heartbeat.objects.values_list("name", "at"))
+    installed = KnownKey.objects.aggregate(at=Min("first_used_at"))["at"] or now
+    names = [BEAT, *(name for name, duty in DUTIES.items() if duty.every)]
+    return {name: max(0.0, (now - last.get(name, installed)).total_seconds()) for name in names}
+
+
+def _is_overdue(name: str, silence: float) -> bool:
+    return silence > (1 if name == BEAT else DUTIES[name].every or 0) + HEARTBEAT_EVERY + SLACK
+
+
+@health.register
+def workers() -> Iterator[Finding]:
+    overdue = {name: silence for name, silence in _silences().items() if _is_overdue(name, silence)}
+    beat = overdue.pop(BEAT, None)
+    if not overdue:
+        # So they are being ticked, whether by beat or by `serve` itself.
+        yield Finding("workers", Status.OK, "No background work is overdue.")
+        return
+    if not settings.REDIS_URL:
+        advice = "Check that `duebell serve` is running."
+    elif beat is None:
+        advice = "Check that a `duebell worker` is running, and serves every queue."
+    else:
+        advice = "Check that `duebell worker` and `duebell beat` are running."
+        message = f"Beat has been silent for {how_long(beat)}, so nothing wakes the workers. Start `duebell beat`."
+        yield Finding(BEAT, Status.DEGRADED, message)
+    frequent = {name for name, duty in DUTIES.items() if duty.every == 1}
+    what = "No worker has run" if frequent <= overdue.keys() else f"No worker has run {', '.join(overdue)}"
+    yield Finding("workers", Status.DEGRADED, f"{what} for {how_long(min(overdue.values()))}. {advice}")
+
+
+@health.register
+def backlog() -> list[Finding]:
+    now, findings = timezone.now(), []
+    for each in BACKLOGS:
+        due, age = each.read(now)
+        if age > BEHIND_AFTER.total_seconds():
+            message = (
+                f"Work on {each.label} is {how_long(age)} behind: {how_many(due, 'is', 'are')} due. "
+                "Check the workers and the send rates, or add a worker."
+            )
+            findings.append(Finding(f"backlog.{each.name}", Status.DEGRADED, message, admin_list(each.rows.model)))
+    return findings or [Finding("backlog", Status.OK, "Nothing has been due for more than a minute.")]
+
+
+@health.register
+def stuck() -> list[Finding]:
+    findings = []
+    for model, count in stuck_rows().items():
+        if count:
+            meta = model._meta
+            rows = how_many(count, f"{meta.verbose_name} raises", f"{meta.verbose_name_plural} raise")
+            message = f"{rows} an error when handled. Duebell tries again each minute, and the log has the ids."
+            findings.append(Finding(f"stuck.{meta.model_name}", Status.DEGRADED, message, admin_list(model)))
+    return findings or [Finding("stuck", Status.OK, "No row keeps raising an error.")]
+
+
+@metrics.at_each_scrape
+def gauges() -> Iterator[Metric]:
+    now = timezone.now()
+    readings = {each.name: each.read(now) for each in BACKLOGS}
+    due = {(name,): reading.due for name, reading in readings.items()}
+    yield metrics.gauge("duebell_backlog", "Rows that are due, up to 10,000.", ["queue"], due)
+    ages = {(name,): reading.age for name, reading in readings.items()}
+    yield metrics.gauge("duebell_backlog_age_seconds", "Time since the oldest row fell due.", ["queue"], ages)
+    raising = {(model._meta.model_name,): count for model, count in stuck_rows().items()}
+    yield metrics.gauge("duebell_stuck_rows", "Rows that raised when last handled.", ["model"], raising)
+    overdue = {(name,): _is_overdue(name, silence) for name, silence in _silences().items() if name != BEAT}
+    yield metrics.gauge("duebell_duty_overdue", "1 if no worker has run the duty in time.", ["duty"], overdue)
+    up = {(): redis_is_up()} if settings.REDIS_URL else {}
+    yield metrics.gauge("duebell_redis_up", "1 if Redis answers. Absent without REDIS_URL.", [], up)

@@ -1,0 +1,16 @@
+from core import backlogs, metrics
+from core.backlogs import Backlog
+from leases.models import EventType, Lease, NoticePolicy, Payment
+
+EVENTS = metrics.counter(
+    "duebell_lease_events_total",
+    "Steps in the life of leases, such as created and expired.",
+    ["event"],
+    zip(EventType.values),
+)
+
+backlogs.watch(
+    Backlog("leases", "leases", Lease.objects.order_by("due_at")),
+    Backlog("payments", "overdue payments", Payment.objects.order_by("due_at")),
+    Backlog("policies", "changed notice policies", NoticePolicy.objects.order_by("due_at")),
+)

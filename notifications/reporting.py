@@ -1,0 +1,106 @@
+"""Metrics, log lines and spans about messages. The work is done once for each batch, and only if it commits."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from django.db import transaction
+
+from core import metrics, tracing
+from notifications.channels.base import Fault, SendError
+from notifications.models import Notification
+from notifications.states import ACCEPTED, ALL_CHANNELS, MERGING, STATUS_OF_REASON, Status
+
+if TYPE_CHECKING:
+    from notifications.delivery.attempts import Send
+
+logger = logging.getLogger(__name__)
+
+REQUEST_IDS_SHOWN = 100
+ACCEPTED_OUTCOME = "accepted"
+
+_STATES = [
+    *((status, "") for status in ACCEPTED),
+    *((Status.DIGESTED, reason) for reason in MERGING),
+    *((status, reason) for reason, status in STATUS_OF_REASON.items()),
+]
+
+CREATED = metrics.counter(
+    "duebell_notifications_queued_total", "Messages put into the outbox.", ["channel"], zip(ALL_CHANNELS)
+)
+MOVED = metrics.counter(
+    "duebell_notifications_total",
+    "Messages that entered a state. The status `pending` counts holds.",
+    ["channel", "status", "reason"],
+    [(channel, *state) for channel in ALL_CHANNELS for state in _STATES],
+)
+ATTEMPTS = metrics.counter(
+    "duebell_send_attempts_total",
+    "Attempts, by whether the provider accepted or whose fault it was.",
+    ["channel", "outcome"],
+    [(channel, outcome) for channel in ALL_CHANNELS for outcome in (ACCEPTED_OUTCOME, *Fault)],
+)
+LATENESS = metrics.histogram(
+    "duebell_lateness_seconds",
+    "From the due time to acceptance, for messages that were never held.",
+    ["channel"],
+    (0.05, 0.1, 0.25, 0.5, 1, 2, 5, 15, 60, 300, 3600),
+)
+SEND_TIME = metrics.histogram(
+    "duebell_send_seconds", "Time that an attempt took.", ["channel"], (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 10, 30)
+)
+
+
+def created(rows: Sequence[Notification]) -> None:
+    metrics.count(CREATED, ((row.channel,) for row in rows))
+
+
+def moved(rows: Sequence[Notification]) -> None:
+    # One that is pending for no reason has only gone back into the queue.
+    rows = [row for row in rows if row.reason or row.status != Status.PENDING]
+    if not rows:
+        return
+    states = Counter((row.channel, row.status, row.reason) for row in rows)
+    lateness: dict[str, list[float]] = {channel: [] for channel, _, _ in states}
+    for row in rows:
+        # Every hold, retry and replay leaves an entry in the message's log.
+        if row.sent_at and row.status == Status.SENT and not row.log and not row.is_digest:
+            lateness[row.channel].append((row.sent_at - row.scheduled_at).total_seconds())
+    request_ids = _request_ids(rows)
+
+    def report() -> None:
+        for state, amount in states.items():
+            MOVED.labels(*state).inc(amount)
+        for channel, seconds in lateness.items():
+            metrics.observe(LATENESS, channel, seconds)
+        counts = {".".join(filter(None, state)): amount for state, amount in states.items()}
+        logger.info("Messages moved", extra={"facts": {"counts": counts, "request_ids": request_ids}})
+
+    transaction.on_commit(report)
+
+
+def attempted(sends: Sequence["Send"]) -> None:
+    """For one channel's sends that have an outcome, once they are settled."""
+    if not sends:
+        return
+    channel = sends[0].attempt.row.channel
+    failed = [(send, send.outcome.fault) for send in sends if isinstance(send.outcome, SendError)]
+    ATTEMPTS.labels(channel, ACCEPTED_OUTCOME).inc(len(sends) - len(failed))
+    metrics.observe(SEND_TIME, channel, [send.took for send in sends])
+    for send, fault in failed:
+        ATTEMPTS.labels(channel, fault).inc()
+        row = send.attempt.row
+        # The provider's reply often quotes the address, so it stays in the message's own encrypted log.
+        facts = {"notification_id": str(row.id), "channel": channel, "provider": send.provider.name, "fault": fault}
+        logger.warning("An attempt failed", extra={"facts": facts, "request_id": row.request_id})
+    if tracing.is_on():
+        request_ids = _request_ids(send.attempt.row for send in sends)
+        summary = {"attempts": len(sends), "failed": len(failed), "request_ids": request_ids}
+        tracing.record(f"send {channel}", time.monotonic() - min(send.since for send in sends), summary)
+
+
+def _request_ids(rows: Iterable[Notification]) -> list[str]:
+    return list(islice(filter(None, dict.fromkeys(row.request_id for row in rows)), REQUEST_IDS_SHOWN))

@@ -1,0 +1,7 @@
+from core import backlogs, metrics
+from reminders.models import Reminder
+
+CREATED = metrics.counter("duebell_reminders_created_total", "Reminders created.")
+FIRED = metrics.counter("duebell_reminders_fired_total", "Occurrences fired, with repeats, snoozes and escalations.")
+
+backlogs.watch(backlogs.Backlog("reminders", "reminders", Reminder.objects.order_by("due_at")))

@@ -1,0 +1,41 @@
+import pytest
+
+from core import metrics
+from core.duties import DUTIES
+from core.duties.runner import record_heartbeat
+from core.models import MetricHour, MetricTotal
+from tests.notifications.conftest import send  # noqa: F401
+from tests.support.scrapes import Scrape
+
+
+@pytest.fixture
+def monitor(api_with):
+    """A client for the probes, with a key that has only `health:read`."""
+    return api_with("health:read").client
+
+
+@pytest.fixture
+def scrape(monitor):
+    """Flushes and reads /metrics, which starts from nothing."""
+    metrics.flush()
+    MetricTotal.objects.all().delete()
+    MetricHour.objects.all().delete()
+
+    def read():
+        metrics.flush()
+        response = monitor.get("/metrics")
+        assert response.status_code == 200
+        return Scrape(response.content.decode())
+
+    return read
+
+
+@pytest.fixture
+def committed(django_capture_on_commit_callbacks):
+    """A block at whose end things happen as after a commit."""
+    return lambda: django_capture_on_commit_callbacks(execute=True)
+
+
+def heartbeats(*, but=()):
+    for name in {"beat", *DUTIES} - set(but):
+        record_heartbeat(name)
