@@ -126,7 +126,7 @@ def _preferred(
 def store(rows: Sequence[Notification]) -> None:
     bulk.insert(rows)
     reporting.created(rows)
-    outcomes.announce([row for row in rows if row.due_at is None])
+    outcomes.announce([row for row in rows if row.reason])
     wake_senders(rows)
 
 
