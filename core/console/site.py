@@ -1,7 +1,9 @@
+import time
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin
 from django.http import HttpRequest
 from django.template.loader import render_to_string
@@ -9,8 +11,9 @@ from django.template.response import SimpleTemplateResponse, TemplateResponse
 from django.urls import reverse
 from django.utils import timezone
 
+from core import health
 from core.admin_base import holds
-from core.console.registry import LINKS, PANELS
+from core.console.registry import LINKS, PANELS, STEPS
 from core.localtime import zone
 
 
@@ -23,6 +26,16 @@ class Console(admin.AdminSite):
 
     # The navigation's order, as `app` and `app.model`. Whatever is not named follows the rest.
     order: tuple[str, ...] = ()
+
+    _troubles: list[health.Finding] = []
+    _check_again_at = 0.0
+
+    def troubles(self) -> list[health.Finding]:
+        """What the banner says. Every page shows it, so each process keeps it for a few seconds."""
+        if time.monotonic() >= self._check_again_at:
+            self._troubles = [finding for finding in health.run_checks() if finding.status != health.Status.OK]
+            self._check_again_at = time.monotonic() + settings.BANNER_SECONDS
+        return self._troubles
 
     def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:
         @wraps(view)
@@ -39,6 +52,7 @@ class Console(admin.AdminSite):
         return super().each_context(request) | {
             "console_links": [("Dashboard", reverse("admin:index")), *links],
             "may_audit": holds(request, "audit:read"),
+            "troubles": self.troubles if holds(request, "health:read") else (),
         }
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
@@ -56,4 +70,13 @@ class Console(admin.AdminSite):
             for each in sorted(PANELS, key=lambda each: each.position)
             if holds(request, each.scope) and (context := each.build(request)) is not None
         ]
-        return super().index(request, {"panels": panels, **(extra_context or {})})
+        self._check_again_at = 0.0
+        context = {"panels": panels, "steps": _first_steps(request), "sees_health": holds(request, "health:read")}
+        return super().index(request, context | (extra_context or {}))
+
+
+def _first_steps(request: HttpRequest) -> list[tuple[str, str, bool]]:
+    """The steps that this operator can take, until each of them is done."""
+    mine = [step for step in sorted(STEPS, key=lambda step: step.position) if holds(request, step.scope)]
+    steps = [(step.text, reverse(step.url_name), step.is_done()) for step in mine]
+    return [] if all(done for *_, done in steps) else steps

@@ -1,11 +1,14 @@
-from datetime import timedelta
+from datetime import date, timedelta
+from itertools import pairwise
 from typing import Any
 
+from dateutil.relativedelta import relativedelta
 from django.contrib import admin
 from django.db.models import Q
 from django.http import HttpRequest
 from django.utils import timezone
 
+from core.localtime import day_start
 from leases import selectors
 from leases.models import Payment, Status
 
@@ -43,6 +46,29 @@ class EndingFilter(ConditionFilter):
             str(days): (f"Within {label}", selectors.ending_between(now, now + timedelta(days)))
             for days, label in spans.items()
         } | {"never": ("Open-ended", Q(ends_at=None, ended_at=None))}
+
+
+class MonthFilter(ConditionFilter):
+    title, parameter_name = "month of the end", "month"
+
+    def conditions(self) -> dict[str, tuple[str, Q]]:
+        return {f"{month:%Y-%m}": (f"{month:%B %Y}", ending) for month, ending in months_ahead()}
+
+    def choices(self, changelist: Any) -> Any:
+        """The dashboard's chart is the way in, so the list shows only the month that was picked there."""
+        everything, *months = super().choices(changelist)
+        return [everything, *(month for month in months if month["selected"])]
+
+    def has_output(self) -> bool:
+        return self.value() is not None
+
+
+def months_ahead() -> list[tuple[date, Q]]:
+    """Twelve months of the current zone, each with the leases that have yet to end in it."""
+    now, zone = timezone.now(), timezone.get_current_timezone()
+    firsts = [timezone.localdate().replace(day=1) + relativedelta(months=ahead) for ahead in range(13)]
+    edges = [max(now, day_start(first, zone)) for first in firsts]  # type: ignore[arg-type]
+    return [(first, selectors.ending_between(*span)) for first, span in zip(firsts, pairwise(edges), strict=False)]
 
 
 class AttentionFilter(ConditionFilter):

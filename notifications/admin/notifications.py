@@ -21,6 +21,7 @@ from core.console.filters import PeriodFilter, ReachFilter
 from core.console.registry import LINKS, Link
 from core.errors import Problem
 from notifications import services, story
+from notifications.admin.dashboard import pausing_view
 from notifications.admin.filters import ReasonFilter, StatusFilter, among, unsettled
 from notifications.admin.framing import email_frame
 from notifications.delivery.composing import email_html
@@ -88,6 +89,7 @@ class NotificationAdmin(ScopedAdmin[Notification]):
             path("<uuid:key>/email", guard(self.email_view), name="email"),
             path("<uuid:key>/replay", guard(require_POST(self.replay_view)), name="notification_replay"),
             path("<uuid:key>/cancel", guard(require_POST(self.cancel_view)), name="notification_cancel"),
+            path("pausing/", guard(require_POST(pausing_view)), name="pausing"),
             *super().get_urls(),
         ]
 

@@ -1,0 +1,29 @@
+from datetime import timedelta
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils import timezone
+
+from accounts.scopes import Scope
+from core.console.charts import Chart, Column, Series, whole
+from core.console.registry import STEPS, Step, panel
+from leases import selectors
+from leases.admin.filters import months_ahead
+from leases.models import Lease
+
+
+def _list(**query: Any) -> str:
+    return reverse("admin:leases_lease_changelist", query=query)
+
+
+@panel(40, Scope.LEASE_READ, "admin/console/chart_panel.html")
+def leases_ending(request: HttpRequest) -> dict[str, Any]:
+    """Each count reads one stretch of the index of ends, and no row."""
+    now, count = timezone.now(), lambda ending: Lease.objects.filter(ending).count()
+    columns = [Column(f"{month:%b %y}", [count(ending)], _list(month=f"{month:%Y-%m}")) for month, ending in months_ahead()]
+    figures = [
+        (f"Within {days} days", whole(count(selectors.ending_between(now, now + timedelta(days)))), "", _list(ending=days))
+        for days in (7, 30, 90)
+    ]
+    return {"chart": Chart("Leases ending, by month", [Series("Leases", "calm")], columns), "figures": figures}

@@ -1,0 +1,131 @@
+"""The dashboard's panels about sending. The charts read hourly sums, never the table of messages."""
+
+from collections import defaultdict
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils import timezone
+
+from accounts.channels import Channel
+from accounts.scopes import Scope
+from core import metrics
+from core.admin_base import actor_of, ask_first, capped_count, holds
+from core.console.charts import Chart, Column, Series, whole
+from core.console.registry import panel
+from notifications import services
+from notifications.admin.filters import HELD, held
+from notifications.delivery.routing import Routes
+from notifications.models import Pause
+from notifications.states import CHANNEL_CHOICES, Status
+
+OUTCOMES, LATENESS = "duebell_notifications_total", "duebell_lateness_seconds"
+SERIES = {
+    Status.SENT: Series("Sent", "sent"),
+    Status.PENDING: Series("Held", "held"),
+    Status.FAILED: Series("Failed", "failed"),
+}
+CHART_PANEL = "admin/console/chart_panel.html"
+LATEST_SHOWN = 5
+
+
+def _list(**query: str) -> str:
+    return reverse("admin:notifications_notification_changelist", query=query)
+
+
+def _hours() -> list[datetime]:
+    this_hour = timezone.now().replace(minute=0, second=0, microsecond=0)
+    return [this_hour - timedelta(hours=back) for back in range(23, -1, -1)]
+
+
+def _label(hour: datetime) -> str:
+    return f"{timezone.localtime(hour):%H:%M}"
+
+
+def _sums(name: str, since: datetime, label: str = "") -> defaultdict[tuple[datetime, str], float]:
+    sums: defaultdict[tuple[datetime, str], float] = defaultdict(float)
+    for hour, labels, value in metrics.hourly(name, since):
+        sums[hour, labels.get(label, "")] += value
+    return sums
+
+
+@panel(10, Scope.NOTIFICATION_READ, "admin/notifications/search_panel.html")
+def search(request: HttpRequest) -> dict[str, Any]:
+    return {}
+
+
+@panel(20, Scope.NOTIFICATION_READ, CHART_PANEL)
+def outcomes(request: HttpRequest) -> dict[str, Any]:
+    hours = _hours()
+    sums = _sums(OUTCOMES, hours[0], "status")
+    columns = [Column(_label(hour), [sums[hour, status] for status in SERIES]) for hour in hours]
+
+    def in_all(status: Status, tone: str) -> tuple[Any, ...]:
+        total = sum(sums[hour, status] for hour in hours)
+        return status.label, whole(total), tone, _list(status=status, period="day")
+
+    figures = [
+        in_all(Status.SENT, "sent"),
+        ("Held now", capped_count(held()), "held", _list(status=HELD)),
+        in_all(Status.FAILED, "failed"),
+        in_all(Status.SKIPPED, ""),
+    ]
+    return {"chart": Chart("Messages, last 24 hours", list(SERIES.values()), columns), "figures": figures}
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.3g} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
+
+
+@panel(30, Scope.NOTIFICATION_READ, CHART_PANEL)
+def lateness(request: HttpRequest) -> dict[str, Any]:
+    hours = _hours()
+    seconds, counts = _sums(f"{LATENESS}_sum", hours[0]), _sums(f"{LATENESS}_count", hours[0])
+    means = {key: seconds[key] / count for key, count in counts.items()}
+    columns = [Column(_label(hour), [means.get((hour, ""), 0)]) for hour in hours]
+    url = _list(status=Status.SENT, period="day")
+    mean = _duration(sum(seconds.values()) / sum(counts.values())) if counts else "None"
+    worst = _duration(max(means.values())) if counts else "None"
+    chart = Chart("Lateness of sent messages, last 24 hours", [Series("Average", "calm")], columns, _duration)
+    return {"chart": chart, "figures": [("On average", mean, "", url), ("In the worst hour", worst, "", url)]}
+
+
+@panel(50, Scope.NOTIFICATION_READ, "admin/notifications/dead_letters.html")
+def dead_letters(request: HttpRequest) -> dict[str, Any]:
+    rows = services.dead_letters()
+    return {"count": capped_count(rows), "latest": rows.order_by("-id").prefetch_related("user")[:LATEST_SHOWN]}
+
+
+@panel(60, Scope.NOTIFICATION_READ, "admin/notifications/channels.html")
+def channels(request: HttpRequest) -> dict[str, Any]:
+    pauses, routes = Pause.objects.in_bulk(), Routes.load()
+    rows = [
+        (key, name, pauses.get(key), key == Channel.IN_APP or routes.serves_channel(key))
+        for key, name in CHANNEL_CHOICES
+    ]
+    return {"channels": rows, "paused": len(pauses), "may_pause": holds(request, Scope.NOTIFICATION_ADMIN)}
+
+
+def pausing_view(request: HttpRequest) -> HttpResponse:
+    if not holds(request, Scope.NOTIFICATION_ADMIN):
+        raise PermissionDenied
+    pausing = "pause" in request.POST
+    choice = request.POST.get("pause" if pausing else "resume", "")
+    name = {**dict(CHANNEL_CHOICES), "all": "every channel"}.get(choice)
+    if name is None:
+        raise Http404
+    if pausing:
+        verb, consequence = "Pause", "Messages wait until you resume. One that passes its own deadline is skipped."
+    else:
+        verb, consequence = "Resume", "What has been waiting goes out now."
+    if asking := ask_first(request, f"{verb} {name}?", consequence, reverse("admin:index")):
+        return asking
+    (services.pause if pausing else services.resume)(None if choice == "all" else choice, actor=actor_of(request))
+    messages.success(request, f"{verb}d {name}.")
+    return redirect("admin:index")
