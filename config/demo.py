@@ -8,12 +8,17 @@ from django.utils import timezone
 
 from accounts.api_keys import create_api_key, revoke_api_key
 from accounts.models import ApiKey, User
+from accounts.preference_services import update_preferences
 from accounts.scopes import Role
 from accounts.services import create_user, update_user
+from config.demo_history import add_history
 from core.actors import EVERY_SCOPE, Actor
+from core.localtime import zone
 from leases.services.creating import create_lease
 from leases.services.resources import create_resource
 from notifications.models import MessageTemplate
+from notifications.outbox import Draft
+from notifications.services import send
 from reminders.services import create_reminder
 
 ACTOR = Actor.command("demo")
@@ -28,6 +33,7 @@ HOLDINGS = [
     ("Cy Placeholder", "Europe/Berlin", "Flat 2B, 1 Example Street", timedelta(days=345), timedelta(days=20)),
     ("Di Specimen", "Asia/Tokyo", "Parking space 14", timedelta(days=65), timedelta(days=300)),
 ]
+GARAGE_DAYS_LEFT = [12, 40, 48, 70, 76, 82, 105, 135, 140, 165, 170, 172, 176, 200, 230, 236, 262, 325]
 
 
 @transaction.atomic
@@ -69,9 +75,11 @@ def _add_samples(manager: User) -> None:
         subject="Weekly check of {{ item }}",
         content="Hello {{ user.name }},\n\nPlease look over {{ item }} today, and report any damage.",
     )
-    for name, zone, item, held_for, left in HOLDINGS:
+    people = []
+    for name, zone_name, item, held_for, left in HOLDINGS:
         email = f"{name.split()[0].lower()}@example.com"
-        holder = create_user({"name": name, "email": email, "timezone": zone}, actor=ACTOR)
+        holder = create_user({"name": name, "email": email, "timezone": zone_name}, actor=ACTOR)
+        people.append(holder)
         resource = create_resource({"name": item}, actor=ACTOR)
         parties = {"resource_id": resource.id, "holder_id": holder.id, "manager_id": manager.id}
         create_lease({**parties, "starts_at": now - held_for, "ends_at": now + left}, actor=ACTOR)
@@ -85,3 +93,25 @@ def _add_samples(manager: User) -> None:
                 "template_variables": {"item": item},
             }
             create_reminder(check, actor=ACTOR)
+    _add_garages(manager, now)
+    add_history(people, now)
+    _add_stories(people, now)
+
+
+def _add_garages(manager: User, now: datetime) -> None:
+    for number, days in enumerate(GARAGE_DAYS_LEFT, 1):
+        resource = create_resource({"name": f"Garage {number}"}, actor=ACTOR)
+        term = {"starts_at": now - timedelta(days=400 - days), "ends_at": now + timedelta(days=days)}
+        create_lease({"resource_id": resource.id, "manager_id": manager.id, **term}, actor=ACTOR)
+
+
+def _add_stories(people: list[User], now: datetime) -> None:
+    """One message that is held and one that is skipped, both decided by the engine."""
+    ada, bo, *_ = people
+    local = now.astimezone(zone(ada.zone_name))
+    quiet = {"start": f"{local - timedelta(hours=1):%H}:00", "end": f"{local + timedelta(hours=8):%H}:00"}
+    update_preferences(ada.id, {"quiet_hours": quiet}, actor=ACTOR)
+    update_preferences(bo.id, {"categories": {"general": {"email": False}}}, actor=ACTOR)
+    wording = {"subject": "The lift is out of service on Friday", "text": "Please use the stairs."}
+    for person in (ada, bo):
+        send(Draft(user_id=person.id, channels=["email"], wording=wording), actor=ACTOR)

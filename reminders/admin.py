@@ -16,6 +16,7 @@ from django.views.decorators.http import require_POST
 from accounts.models import User
 from accounts.scopes import Scope
 from core.admin_base import ScopedAdmin, actor_of
+from core.console.registry import STEPS, Step
 from core.errors import Problem
 from reminders import controls, history, services
 from reminders.admin_filters import NextFilter, StatusFilter
@@ -34,6 +35,10 @@ MOST_USERS_MATCHED = 200
 STATE = ["status", "next_firing", "last_fired_at", "acknowledged_at", "error"]
 
 Reminders = QuerySet[Reminder]
+
+STEPS.append(
+    Step(30, Scope.REMINDER_WRITE, "Set a reminder", "admin:reminders_reminder_add", lambda: Reminder.objects.exists())
+)
 
 
 @admin.register(Reminder)

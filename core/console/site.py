@@ -76,7 +76,8 @@ class Console(admin.AdminSite):
 
 
 def _first_steps(request: HttpRequest) -> list[tuple[str, str, bool]]:
-    """The steps that this operator can take, until each of them is done."""
-    mine = [step for step in sorted(STEPS, key=lambda step: step.position) if holds(request, step.scope)]
-    steps = [(step.text, reverse(step.url_name), step.is_done()) for step in mine]
-    return [] if all(done for *_, done in steps) else steps
+    """The steps that this operator can take. Not everyone needs them all, so they go once the last is done."""
+    steps = sorted(STEPS, key=lambda step: step.position)
+    if steps[-1].is_done():
+        return []
+    return [(step.text, reverse(step.url_name), step.is_done()) for step in steps if holds(request, step.scope)]

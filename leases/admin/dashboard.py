@@ -12,6 +12,8 @@ from leases import selectors
 from leases.admin.filters import months_ahead
 from leases.models import Lease
 
+STEPS.append(Step(20, Scope.LEASE_WRITE, "Add your leases", "admin:leases_lease_add", lambda: Lease.objects.exists()))
+
 
 def _list(**query: Any) -> str:
     return reverse("admin:leases_lease_changelist", query=query)
@@ -21,9 +23,16 @@ def _list(**query: Any) -> str:
 def leases_ending(request: HttpRequest) -> dict[str, Any]:
     """Each count reads one stretch of the index of ends, and no row."""
     now, count = timezone.now(), lambda ending: Lease.objects.filter(ending).count()
-    columns = [Column(f"{month:%b %y}", [count(ending)], _list(month=f"{month:%Y-%m}")) for month, ending in months_ahead()]
+    columns = [
+        Column(f"{month:%b %y}", [count(ending)], _list(month=f"{month:%Y-%m}")) for month, ending in months_ahead()
+    ]
     figures = [
-        (f"Within {days} days", whole(count(selectors.ending_between(now, now + timedelta(days)))), "", _list(ending=days))
+        (
+            f"Within {days} days",
+            whole(count(selectors.ending_between(now, now + timedelta(days)))),
+            "",
+            _list(ending=days),
+        )
         for days in (7, 30, 90)
     ]
     return {"chart": Chart("Leases ending, by month", [Series("Leases", "calm")], columns), "figures": figures}

@@ -19,7 +19,7 @@ from core.localtime import to_local
 from leases import money, planning, selectors, services, terms
 from leases.admin.base import RecordAdmin, ServiceForm
 from leases.admin.fields import DayOrTime, Duration
-from leases.admin.filters import AttentionFilter, EndingFilter, StatusFilter
+from leases.admin.filters import AttentionFilter, EndingFilter, MonthFilter, StatusFilter
 from leases.models import Lease, Resource, Status
 from leases.services import lifecycle
 
@@ -77,7 +77,7 @@ class CancelForm(forms.Form):
 class LeaseAdmin(RecordAdmin[Lease]):
     form = LeaseForm
     list_display = ["resource", "holder", "status", "start", "end", "time_left", "price", "manager", "external_id"]
-    list_filter = [StatusFilter, EndingFilter, AttentionFilter]
+    list_filter = [StatusFilter, EndingFilter, MonthFilter, AttentionFilter]
     list_select_related = ()  # A join would tempt the planner off the index that gives the order.
     sortable_by = ["end"]
     search_fields = ["external_id"]

@@ -16,11 +16,11 @@ from accounts.scopes import Scope
 from core import metrics
 from core.admin_base import actor_of, ask_first, capped_count, holds
 from core.console.charts import Chart, Column, Series, whole
-from core.console.registry import panel
+from core.console.registry import STEPS, Step, panel
 from notifications import services
 from notifications.admin.filters import HELD, held
 from notifications.delivery.routing import Routes
-from notifications.models import Pause
+from notifications.models import Notification, Pause
 from notifications.states import CHANNEL_CHOICES, Status
 
 OUTCOMES, LATENESS = "duebell_notifications_total", "duebell_lateness_seconds"
@@ -31,6 +31,23 @@ SERIES = {
 }
 CHART_PANEL = "admin/console/chart_panel.html"
 LATEST_SHOWN = 5
+
+STEPS += [
+    Step(
+        10,
+        Scope.SYSTEM_ADMIN,
+        "Add an email provider, or set EMAIL_URL",
+        "admin:index",
+        lambda: Routes.load().serves_channel(Channel.EMAIL),
+    ),
+    Step(
+        90,
+        Scope.NOTIFICATION_READ,
+        "Watch the first message go out",
+        "admin:notifications_notification_changelist",
+        lambda: Notification.objects.exists(),
+    ),
+]
 
 
 def _list(**query: str) -> str:

@@ -1,0 +1,121 @@
+from datetime import timedelta
+from io import StringIO
+
+import pytest
+from django.core.management import CommandError, call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from accounts.preference_services import mute
+from accounts.scopes import Role
+from accounts.services import update_user
+from leases.models import NoticePolicy
+from notifications import services, suppressions
+from notifications.explaining import explain
+from tests.console.conftest import EXPLAIN, LIST
+from tests.factories import SETUP, LeaseFactory, ReminderFactory, ResourceFactory, UserFactory, prefer
+
+
+def printed(query):
+    out = StringIO()
+    call_command("explain", query, stdout=out)
+    return out.getvalue()
+
+
+def test_any_of_a_persons_handles_gives_the_attempts_and_the_reply(console, owner, send, sweep, mailbox):
+    update_user(owner.id, {"phone": "+14155550123", "external_id": "E-7"}, actor=SETUP)
+    mailbox.reply("550 5.7.1 Go <away>")
+    key = send()()["id"]
+    sweep()
+    for query in (" OWNER@example.com", "+1 (415) 555-0123", "E-7", key, f"<{key}@example.com>", str(owner.id)):
+        assert "Go &lt;away&gt;" in console.get(EXPLAIN, {"q": query}).text
+        assert "Failed because the provider refused it." in printed(query)
+
+
+def test_a_query_that_matches_nothing_says_so(console):
+    for query in ("nobody@example.com", "+", "a\0b"):
+        assert "Nobody and no message matches" in console.get(EXPLAIN, {"q": query}).text
+    with pytest.raises(CommandError, match="Nobody"):
+        printed("nobody")
+
+
+def test_everything_that_stands_in_the_way_is_named(clock, owner):
+    prefer(owner, quiet_hours={"start": "11:00", "end": "13:00"}, categories={"leases": {"email": False}})
+    mute(owner.id, "task:1", actor=SETUP)
+    suppressions.suppress([owner.email], "bounce")
+    services.pause("email", actor=SETUP)
+    update_user(owner.id, {"is_active": False}, actor=SETUP)
+    text = printed(owner.email)
+    for words in (
+        "They are not active",
+        "on the suppression list",
+        "Email: no provider is set up.",
+        "no address for: SMS, Push, Slack.",
+        "opted out of “Leases” on: Email.",
+        "11:00 to 13:00 in UTC. It is within them now.",
+        "muted task:1.",
+        "Email is paused for everyone",
+    ):
+        assert words in text
+
+
+def test_what_is_said_to_be_coming_is_what_then_comes(clock, api, owner, send, sweep):
+    now = timezone.now()
+    ReminderFactory(user=owner, title="Bins", recurrence="FREQ=WEEKLY;INTERVAL=2", channels=["in_app"])
+    NoticePolicy.objects.update(channels=["in_app"], grace_seconds=86400)
+    LeaseFactory(holder=owner, ends_at=now + timedelta(days=20))
+    send(channel="in_app", send_at=(now + timedelta(days=3)).isoformat())
+    promised = [entry.at for entry in report_on(owner).coming]
+    assert len(promised) > 6
+    for at in [*promised, now + timedelta(days=30)]:
+        clock.advance(seconds=(at - timezone.now()).total_seconds())
+        sweep()
+    assert sorted(owner.notifications.values_list("sent_at", flat=True)) == promised
+
+
+def report_on(user):
+    return explain(user.email, SETUP, timezone.now())[0][0]
+
+
+def test_people_named_by_a_policy_or_by_anothers_reminder_see_it_coming(clock, owner, outsider, sweep):
+    NoticePolicy.objects.get().also_notify.add(outsider)
+    LeaseFactory(holder=owner, resource=ResourceFactory(name="Van"))
+    ReminderFactory(
+        user=owner, title="Stand-up", recurrence="daily", trigger_time=timezone.now(), recipients=[str(outsider.id)]
+    )
+    sweep()
+    text = printed(outsider.email)
+    assert "the lease of Van has expired" in text
+    assert "“Stand-up” is due, and again after that." in text
+
+
+def test_each_part_obeys_its_scope(log_in, owner, send, sweep, mailbox):
+    ReminderFactory(user=owner, title="Dentist")
+    mailbox.reply("550 5.7.1 No")
+    key = send(subject="A secret")()["id"]
+    sweep()
+    page = log_in(Role.OPERATOR).get(EXPLAIN, {"q": key}).text
+    assert all(words in page for words in ("A secret", "Dentist", 'value="Replay"'))
+    manager = log_in(Role.LEASE_MANAGER)
+    page = manager.get(EXPLAIN, {"q": key}).text
+    assert "the provider refused it" in page
+    assert not any(words in page for words in ("A secret", "Dentist", 'value="Replay"'))
+    assert manager.post(f"{LIST}{key}/replay").status_code == 403
+
+
+def test_a_subject_cannot_drive_the_terminal(owner, send):
+    send(subject="Hi \x1b[2J there")
+    assert "\x1b" not in printed(owner.email)
+
+
+def test_the_queries_do_not_grow_with_the_person(console, owner, send):
+    def queries():
+        send(channel="in_app", send_at="2035-01-01T00:00:00Z")
+        ReminderFactory(user=owner)
+        LeaseFactory(holder=UserFactory(), manager=owner)
+        with CaptureQueriesContext(connection) as captured:
+            console.get(EXPLAIN, {"q": owner.email})
+        return len(captured)
+
+    assert queries() == queries() == queries()

@@ -1,0 +1,134 @@
+import re
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from accounts.scopes import Role
+from notifications.models import Notification
+from tests.console.conftest import LIST
+from tests.factories import UserFactory
+
+BATCHES = "/admin/notifications/batch/"
+PREVIEW = "/admin/notifications/messagetemplate/preview/"
+LATER = "2035-01-01T00:00:00Z"
+SOMETHING = "00000000-0000-0000-0000-000000000001"
+
+
+def answer_yes(console, url, page):
+    fields = {}
+    for name, value in re.findall(r'<input type="hidden" name="(\w+)" value="([^"]*)"', page.text):
+        fields.setdefault(name, []).append(value)
+    return console.post(url, fields | {"confirmed": "yes"}, follow=True)
+
+
+def test_replaying_every_match_asks_first(console, send, sweep, mailbox):
+    reads = []
+    for _ in range(2):
+        mailbox.reply("550 5.7.1 No")
+        reads.append(send())
+        sweep()
+    url = f"{LIST}?status=dead"
+    page = console.post(url, {"action": "replay", "index": 0, "select_across": 1, "_selected_action": reads[0]()["id"]})
+    assert "Replay 2 failed messages?" in page.text
+    assert {read()["status"] for read in reads} == {"failed"}
+    assert "2 replayed." in answer_yes(console, url, page).text
+
+
+def test_cancelling_asks_first(console, send):
+    first, second = send(send_at=LATER), send(send_at=LATER)
+    page = console.post(LIST, {"action": "cancel", "index": 0, "_selected_action": first()["id"]})
+    url = f"{LIST}{second()['id']}/cancel"
+    other_page = console.post(url)
+    assert first()["status"] == second()["status"] == "pending"
+    answer_yes(console, LIST, page)
+    answer_yes(console, url, other_page)
+    assert first()["status"] == second()["status"] == "cancelled"
+    assert "Only a failed notification" in console.post(f"{LIST}{first()['id']}/replay", follow=True).text
+
+
+def test_a_batch_shows_its_counts_and_can_be_cancelled(console, log_in, api, owner, outsider, sweep):
+    body = {"user_ids": [owner.id, outsider.id], "channels": ["email"], "content": "A secret", "send_at": LATER}
+    key = api.post("/notifications/bulk", body, expect=202)["id"]
+    sweep()
+    assert "A secret" in console.get(BATCHES).text
+    assert "Waiting: 2" in console.get(f"{BATCHES}{key}/change/").text
+    answer_yes(console, BATCHES, console.post(BATCHES, {"action": "cancel", "index": 0, "_selected_action": key}))
+    assert "Cancelled: 2" in console.get(f"{BATCHES}{key}/change/").text
+    assert console.get(LIST, {"q": key, "status": "cancelled"}).context["cl"].result_count == 2
+    viewer = log_in(Role.VIEWER)
+    assert "A secret" not in viewer.get(BATCHES).text + viewer.get(f"{BATCHES}{key}/change/").text
+
+
+@pytest.mark.parametrize(
+    ("form", "shown"),
+    [
+        ({"content": "{{ item }} for {{ user.name }}"}, "[item] for Sample User"),
+        ({"content": "{{ item }}", "sample_variables": '{"item": "<b>"}'}, "&lt;b&gt;"),
+        ({"content": "{% for n in range(2) %}{{ n }}.{% endfor %}"}, "0.1."),
+        ({"content": "{% if %}"}, "has a mistake in line 1"),
+        ({"name": "reminder", "content": "{{ titel }}"}, "needs `titel`"),
+        ({"content": "x", "sample_variables": "{"}, "Sample variables: Enter a valid JSON"),
+        ({"content": "x", "sample_variables": "[1]"}, "must be an object"),
+    ],
+)
+def test_the_preview_shows_the_message_or_what_is_wrong(console, form, shown):
+    assert shown in console.post(PREVIEW, form).text
+
+
+def test_the_previewed_email_is_sandboxed_and_for_editors_only(console, log_in):
+    assert "sandbox" in console.post(f"{PREVIEW}email", {"html": "<b>x</b>"})["Content-Security-Policy"]
+    assert log_in(Role.VIEWER).post(PREVIEW, {"content": "x"}).status_code == 403
+
+
+def queries_of(console, url, query=None):
+    with CaptureQueriesContext(connection) as captured:
+        assert console.get(url, query).status_code == 200
+    return [each["sql"] for each in captured]
+
+
+def test_the_queries_do_not_grow_with_the_rows(console, send):
+    def count():
+        send(user_id=UserFactory().id)
+        Notification.objects.update(status="failed", due_at=None)
+        return len(queries_of(console, LIST)), len(queries_of(console, "/admin/"))
+
+    assert count() == count() == count()
+
+
+@pytest.mark.parametrize(
+    ("query", "index"),
+    [
+        ({"status": "pending"}, "notification_due"),
+        ({"status": "held"}, "notification_due"),
+        ({"reason": "quiet_hours"}, "notification_(due|held)"),
+        ({"status": "dead"}, "notification_not_sent"),
+        ({"reason": "muted"}, "notification_not_sent"),
+        ({"channel__exact": "sms"}, "notification_channel"),
+        ({"q": "owner@example.com"}, "notification_user"),
+        ({"q": "owner@example.com", "status": "sent"}, "notification_user"),
+        ({"q": SOMETHING}, "notification_source"),
+    ],
+)
+def test_each_filter_has_its_index_and_no_count_is_whole(console, owner, query, index):
+    queries = [sql for sql in queries_of(console, LIST, query) if "notifications_notification" in sql]
+    assert all("LIMIT" in sql for sql in queries if "COUNT(" in sql)
+    count = next(sql for sql in queries if "LIMIT 10001" in sql)
+    page = next(sql for sql in queries if '"notifications_notification"."content"' in sql)
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            Notification.objects.create(channel="email", status="sent")
+            cursor.execute(FILL)
+        for sql in (count, page):
+            cursor.execute(f"{connection.ops.explain_query_prefix()} {sql}")
+            assert re.search(index, str(cursor.fetchall()))
+
+
+# PostgreSQL plans by statistics, so it needs a table of messages that simply went out.
+FILL = """
+INSERT INTO notifications_notification
+SELECT (jsonb_populate_record(NULL::notifications_notification, to_jsonb(seed) || jsonb_build_object(
+    'id', gen_random_uuid(), 'user_id', gen_random_uuid(), 'source_id', gen_random_uuid()))).*
+FROM notifications_notification seed, generate_series(1, 3000);
+ANALYZE notifications_notification
+"""
