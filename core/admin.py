@@ -36,12 +36,6 @@ def _paged_models() -> dict[str, Any]:
     return {str(model._meta.model_name): model._meta for model in admin.site._registry}
 
 
-def _as_id(term: str) -> UUID | None:
-    with suppress(ValueError):
-        return UUID(term)
-    return None
-
-
 class WayInFilter(admin.SimpleListFilter):
     title, parameter_name = "way in", "way"
 
@@ -70,14 +64,17 @@ class AuditEntryAdmin(ScopedAdmin[AuditEntry]):
     list_display = ["at", "who", "what", "subject", "ip", "request"]
     list_filter = [ReachFilter, PeriodFilter, WayInFilter, TypeFilter]
     search_fields = ["object_id"]
-    search_help_text = "The id of an object, a request id, or the full name or id of whoever acted."
+    search_help_text = "The id of an object, a request id, or the full name of whoever acted."
     ordering = ["-id"]
     sortable_by = []
     fields = ["at", "who", "what", "subject", "ip", "request", "particulars"]
 
     def _object_sought(self, term: str) -> UUID | None:
-        key = _as_id(term)
-        return key if key and AuditEntry.objects.filter(object_id=key).exists() else None
+        """A request id can look like a UUID too."""
+        with suppress(ValueError):
+            if AuditEntry.objects.filter(object_id=(key := UUID(term))).exists():
+                return key
+        return None
 
     def scans(self, request: HttpRequest) -> bool:
         term = request.GET.get("q", "").strip()
@@ -88,8 +85,7 @@ class AuditEntryAdmin(ScopedAdmin[AuditEntry]):
             return queryset, False
         if key := self._object_sought(term):
             return queryset.filter(object_id=key), False
-        by_id = Q(actor_id=key) if (key := _as_id(term)) else Q()
-        return queryset.filter(Q(request_id=term) | Q(actor_name__iexact=term) | by_id), False
+        return queryset.filter(Q(request_id=term) | Q(actor_name__iexact=term)), False
 
     def who(self, entry: AuditEntry) -> str:
         name = f"{entry.actor_name} ({entry.actor_kind})"

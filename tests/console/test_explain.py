@@ -82,7 +82,7 @@ def test_people_named_by_a_policy_or_by_anothers_reminder_see_it_coming(clock, o
     NoticePolicy.objects.get().also_notify.add(outsider)
     LeaseFactory(holder=owner, resource=ResourceFactory(name="Van"))
     ReminderFactory(
-        user=owner, title="Stand-up", recurrence="daily", trigger_time=timezone.now(), recipients=[str(outsider.id)]
+        user=owner, title="Stand-up", recurrence="daily", trigger_time=timezone.now(), recipients=[outsider.id]
     )
     sweep()
     text = printed(outsider.email)

@@ -119,7 +119,7 @@ def test_an_objects_history_is_its_audit_trail(console, log_in, owner, outsider)
 def test_the_audit_trail_is_searched_by_request_and_actor_and_is_read_only(console, send):
     send()
     entry = AuditEntry.objects.get(object_type="notification")
-    for query in ({"q": entry.request_id}, {"q": entry.actor_id}, {"actor_id": entry.actor_id}, {"way": "key"}):
+    for query in ({"q": entry.request_id}, {"actor_id": entry.actor_id}, {"way": "key"}):
         assert list(console.get(AUDIT, query).context["cl"].result_list) == [entry]
     assert entry in console.get(AUDIT, {"q": "TEST", "type": "notification"}).context["cl"].result_list
     assert entry.request_id in console.get(f"{AUDIT}{entry.id}/change/").text
@@ -129,7 +129,9 @@ def test_the_audit_trail_is_searched_by_request_and_actor_and_is_read_only(conso
 
 def test_a_search_with_no_index_says_that_it_stops_and_can_go_further(console, owner, outsider, monkeypatch):
     monkeypatch.setattr("core.console.filters.REACH", 2)
+    users = AuditEntry.objects.filter(object_type="user")
+    AuditEntry.objects.exclude(id__in=users).delete()
     page = console.get(AUDIT, {"type": "user"})
     assert page.context["cl"].result_count == 2
     assert "Only the latest 2 rows" in page.text
-    assert console.get(AUDIT, {"type": "user", "reach": "all"}).context["cl"].result_count == 3
+    assert console.get(AUDIT, {"type": "user", "reach": "all"}).context["cl"].result_count == users.count() > 2
