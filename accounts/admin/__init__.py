@@ -1,3 +1,3 @@
-from accounts.admin import categories, preferences, users
+from accounts.admin import categories, devices, keys, preferences, users
 
-__all__ = ["categories", "preferences", "users"]
+__all__ = ["categories", "devices", "keys", "preferences", "users"]

@@ -1,42 +1,142 @@
 from typing import Any
 
+from django import forms
 from django.contrib import admin
+from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.models import Group
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html_join
+from django.utils.safestring import mark_safe
 
 from accounts import services
-from accounts.addresses import address_hash
+from accounts.addresses import shown_slack
 from accounts.models import User
 from accounts.scopes import Scope
-from core.admin_base import ScopedAdmin, actor_of, form_values
+from accounts.search import search_users
+from core.admin_base import ScopedAdmin, actor_of, form_values, holds, show_problem
+from core.api.inputs import check_metadata
+from core.errors import Problem
 
 admin.site.unregister(Group)  # Roles take the place of groups.
+
+# A link's words, the list that it opens, that list's filter, and the scope that it takes.
+RELATED = [
+    ("Reminders", "reminders_reminder", "user__id__exact", Scope.REMINDER_READ),
+    ("Leases held", "leases_lease", "holder__id__exact", Scope.LEASE_READ),
+    ("Leases managed", "leases_lease", "manager__id__exact", Scope.LEASE_READ),
+    ("Messages", "notifications_notification", "user__id__exact", Scope.NOTIFICATION_READ),
+    ("Devices", "accounts_device", "user__id__exact", Scope.USER_READ),
+    ("API keys", "accounts_apikey", "owner__id__exact", Scope.SYSTEM_ADMIN),
+    ("Audit trail", "core_auditentry", "object_id__exact", Scope.AUDIT_READ),
+]
+
+
+class UserForm(forms.ModelForm[User]):
+    new_password = forms.CharField(
+        required=False,
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password", "class": "vTextField"}),
+        help_text="At least 10 characters. It ends their logins elsewhere. Leave it empty to change nothing.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["slack"] = shown_slack(self.instance.slack)
+        if "username" in self.fields:
+            self.fields["username"].widget.attrs["autocomplete"] = "off"  # Or browsers fill in the operator's own.
+
+    def clean_metadata(self) -> Any:
+        metadata = self.cleaned_data["metadata"] or {}
+        try:
+            return check_metadata(metadata) if "metadata" in self.changed_data else metadata
+        except Problem as problem:
+            return show_problem(self, problem)
 
 
 @admin.register(User)
 class UserAdmin(ScopedAdmin[User]):
     read_scope, write_scope = Scope.USER_READ, Scope.USER_WRITE
+    form = UserForm
     list_display = ["__str__", "email", "phone", "external_id", "role", "is_active"]
     list_filter = ["role", "is_active"]
-    search_fields = ["name", "external_id__exact"]
+    sortable_by: list[str] = []  # Addresses are encrypted, and have no order.
+    search_fields = ["name"]
+    search_help_text = "Part of a name, or a whole email address, phone number, login name, id or external id."
     ordering = ["-id"]
-    fields = ["name", "email", "phone", "timezone", "external_id", "metadata", "is_active", "username", "role"]
+    actions = ["deactivate", "activate"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         return super().get_queryset(request).filter(deleted_at=None)
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
-        if "@" in search_term:
-            return queryset.filter(email_hash=address_hash(search_term.strip())), False
-        return super().get_search_results(request, queryset, search_term)
+        return search_users(queryset, search_term), False
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> User | None:
+        user = super().get_object(request, object_id, from_field)
+        if user:
+            vars(user)["related_lists"] = [row for row in RELATED if holds(request, row[-1])]
+        return user
+
+    def has_change_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        return super().has_change_permission(request) and (obj is None or actor_of(request).covers(obj.scopes))
+
+    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        return self.has_change_permission(request, obj) and obj != request.user
+
+    def get_fieldsets(self, request: HttpRequest, obj: User | None = None) -> Any:
+        editable = self.has_change_permission(request, obj)
+        access = ["is_active", "username", "role"]
+        access += ["new_password"] if editable and holds(request, Scope.USER_ADMIN) else []
+        return [
+            (None, {"fields": [*(["related"] if obj else []), "name", "timezone", "external_id"]}),
+            ("Addresses", {"fields": ["email", "phone", "slack" if editable else "slack_address"]}),
+            ("Access", {"fields": access + (["password_state", "last_login"] if obj else [])}),
+            ("More", {"fields": ["metadata", *(["id", "created_at"] if obj else [])], "classes": ["collapse"]}),
+        ]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> list[str]:
+        shown = ["related", "slack_address", "password_state", "last_login", "id", "created_at"]
+        return shown if holds(request, Scope.USER_ADMIN) else [*shown, "username", "role"]
+
+    @admin.display(description="See their")
+    def related(self, user: User) -> str:
+        lists = vars(user)["related_lists"]
+        links = ((reverse(f"admin:{page}_changelist"), key, user.id, words) for words, page, key, _ in lists)
+        return format_html_join(mark_safe(" &middot; "), '<a href="{}?{}={}">{}</a>', links)
+
+    @admin.display(description="Slack")
+    def slack_address(self, user: User) -> str:
+        return shown_slack(user.slack)
+
+    @admin.display(description="Has a password", boolean=True)
+    def password_state(self, user: User) -> bool:
+        return user.has_usable_password()
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         values = form_values(form, changed_only=change)
-        if change:
-            services.update_user(obj.id, values, actor=actor_of(request))
-        else:
+        values["password"] = values.pop("new_password", None)
+        if not change:
             obj.id = services.create_user(values, actor=actor_of(request)).id
+            return
+        user = services.update_user(obj.id, values, actor=actor_of(request))
+        if values["password"]:
+            update_session_auth_hash(request, user)  # Acts only where it is their own.
 
     def delete_model(self, request: HttpRequest, obj: User) -> None:
         services.delete_user(obj.id, actor=actor_of(request))
+
+    @admin.action(description="Deactivate selected users", permissions=["change"])
+    def deactivate(self, request: HttpRequest, selected: QuerySet[User]) -> Any:
+        question = "Deactivate these users? They get no more messages, and lose their access."
+        return self.confirm(request, selected, question, self._setting_active(request, False), "deactivated")
+
+    @admin.action(description="Activate selected users", permissions=["change"])
+    def activate(self, request: HttpRequest, selected: QuerySet[User]) -> Any:
+        return self.confirm(
+            request, selected, "Activate these users?", self._setting_active(request, True), "activated"
+        )
+
+    def _setting_active(self, request: HttpRequest, active: bool) -> Any:
+        return lambda user: services.update_user(user.id, {"is_active": active}, actor=actor_of(request))

@@ -1,0 +1,39 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from accounts.devices import remove_device
+from accounts.models import Device, User
+from accounts.scopes import Scope
+from accounts.search import search_users
+from core.admin_base import ScopedAdmin, actor_of
+
+
+@admin.register(Device)
+class DeviceAdmin(ScopedAdmin[Device]):
+    """Apps and browsers register themselves through the API, so devices are only shown and removed here."""
+
+    read_scope, write_scope = Scope.USER_READ, Scope.USER_WRITE
+    list_display = ["__str__", "user", "platform", "registered_at", "retired_at"]
+    list_filter = ["platform", ("retired_at", admin.EmptyFieldListFilter)]
+    list_select_related = ["user"]
+    fields = readonly_fields = ["name", "user", "platform", "registered_at", "retired_at"]
+    search_fields = ["name"]
+    search_help_text = "A user's name, email address, phone number or external id."
+    ordering = ["-id"]
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Device], search_term: str) -> Any:
+        return queryset.filter(
+            user__in=search_users(User.objects.all(), search_term)
+        ) if search_term else queryset, False
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Device | None = None) -> bool:
+        return False
+
+    def delete_model(self, request: HttpRequest, obj: Device) -> None:
+        remove_device(obj.user_id, obj.id, actor=actor_of(request))
