@@ -61,3 +61,13 @@ def rates(value: str) -> dict[str, tuple[int, int] | None]:
         return int(count), {"s": 1, "m": 60, "h": 3600, "d": 86400}[unit]
 
     return {name: None if given == "off" else rate(given) for name, given in (pair.split("=") for pair in words(value))}
+
+
+def periods(name: str, longest: int, **defaults: int) -> dict[str, int]:
+    def check(value: str) -> dict[str, int]:
+        given = counts(value)
+        if given.keys() - defaults.keys() or not all(0 < days <= longest for days in given.values()):
+            raise ValueError
+        return defaults | given
+
+    return parsed(name, check, ",".join(f"{key}={days}" for key, days in defaults.items()))

@@ -1,5 +1,6 @@
 """Every setting comes from the environment and has a safe default. docs/settings.md describes each."""
 
+import json
 import logging
 import os
 import ssl
@@ -12,6 +13,7 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 from corsheaders.defaults import default_headers
 from csp.constants import NONE, SELF
+from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
 from config import environment
@@ -90,6 +92,27 @@ HOURLY_LIMITS |= parsed("HOURLY_LIMITS", environment.counts, "email=10,sms=5")
 TRACING = bool(text("OTEL_EXPORTER_OTLP_ENDPOINT") or text("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"))
 if TRACING and not (find_spec("opentelemetry") and find_spec("opentelemetry.sdk")):
     raise ImproperlyConfigured("OTEL_EXPORTER_OTLP_ENDPOINT is set, which needs the extra: install duebell[tracing].")
+# Keeping
+
+LONGEST_PERIOD = 36_500
+ARCHIVE_DAYS = environment.periods("ARCHIVE_DAYS", LONGEST_PERIOD, reminders=30, leases=30, notifications=30, audit=90)
+PURGE = env.bool("PURGE", False)
+PURGE_DAYS = environment.periods(
+    "PURGE_DAYS", LONGEST_PERIOD, reminders=366, leases=2557, payments=3653, notifications=366, audit=731, people=1096
+)
+_private_folder = {
+    "location": DATA_DIR / "archives",
+    "file_permissions_mode": 0o600,
+    "directory_permissions_mode": 0o700,
+}
+STORAGES = {
+    **global_settings.STORAGES,
+    "archives": {
+        "BACKEND": text("ARCHIVE_STORAGE", "django.core.files.storage.FileSystemStorage"),
+        "OPTIONS": parsed("ARCHIVE_STORAGE_OPTIONS", json.loads, '{"location": "/backups"}', "{}")
+        or ({} if text("ARCHIVE_STORAGE") else _private_folder),
+    },
+}
 
 # Web
 

@@ -11,6 +11,7 @@ api = [
     path("", include("notifications.api.urls")),
     path("", include("reminders.api.urls")),
     path("", include("leases.api.urls")),
+    path("", include("core.archive.api")),
 ]
 
 

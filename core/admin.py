@@ -13,6 +13,7 @@ from django.utils.text import capfirst
 from django_celery_beat import models as beat
 
 from core.admin_base import ScopedAdmin
+from core.archive import admin as archive_admin  # noqa: F401
 from core.console.filters import PeriodFilter, ReachFilter
 from core.models import AuditEntry
 

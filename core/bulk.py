@@ -93,6 +93,11 @@ def update(objects: Sequence[models.Model], names: Iterable[str]) -> None:
         )
 
 
+def delete(rows: models.QuerySet[Any]) -> int:
+    """Delete in one statement. Django would first load the rows, to follow what points at them."""
+    return rows._raw_delete("default")
+
+
 @models.Field.register_lookup
 class AnyOf(models.Lookup[Any]):
     """`field__any=values`: like `__in`, but the list is not compiled value by value."""

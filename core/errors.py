@@ -36,6 +36,14 @@ class NotFound(Problem):
     status, code = 404, "not_found"
 
 
+class NoSuchRow(NotFound):
+    """It remembers what was looked for, so that the API can see whether that is in the archive."""
+
+    def __init__(self, model: Any, lookup: dict[str, object]) -> None:
+        super().__init__(f"No such {model._meta.verbose_name}.")
+        self.model, self.lookup = model, lookup
+
+
 class MethodNotAllowed(Problem):
     status, code = 405, "method_not_allowed"
 

@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.db.models.base import ModelState
 from django.utils import timezone
 
+from core.archive import models as archive_models  # noqa: F401  Django looks for models only here.
 from core.fields import EncryptedJSONField, EncryptedTextField, new_id
 
 

@@ -7,7 +7,8 @@ from uuid import UUID
 
 from django.db.models import Model, QuerySet
 
-from core.errors import Conflict, Invalid, NotFound, Problem
+from core.archive import finding
+from core.errors import Conflict, Invalid, NoSuchRow, Problem
 from core.models import Record
 from core.queries import quick
 
@@ -42,7 +43,7 @@ def only(results: Sequence[T | Problem]) -> T:
 def fetch(rows: QuerySet[M], **lookup: object) -> M:
     found = list(rows.filter(**lookup).order_by()[:1])
     if not found:
-        raise NotFound(f"No such {rows.model._meta.verbose_name}.")
+        raise NoSuchRow(rows.model, lookup)
     return found[0]
 
 
@@ -52,7 +53,7 @@ def lock(model: type[R], record_id: UUID) -> R:
 
 
 def refuse_taken_ids(results: Sequence[R | Problem]) -> list[R | Problem]:
-    """Refuse each record whose external id belongs to another, stored or earlier in the batch."""
+    """Refuse each record whose external id belongs to another, stored, archived or earlier in the batch."""
     named = [record for record in accepted(results) if record.external_id is not None]
     if not named:
         return list(results)
@@ -60,9 +61,14 @@ def refuse_taken_ids(results: Sequence[R | Problem]) -> list[R | Problem]:
         external_id__any=[record.external_id for record in named], external_id__isnull=False, deleted_at=None
     )
     owners = {(space, name): pk for space, name, pk in stored.values_list("id_space", "external_id", "id")}
+    entries = finding.named(type(named[0]), [record.external_id for record in named])
+    archived = {(entry.id_space, entry.external_id): entry for entry in entries}
 
     def claim(record: R) -> R:
         if record.external_id is not None:
+            if (entry := archived.get((record.id_space, record.external_id))) and entry.id != record.id:
+                message = f"An archived {entry.kind} has this external_id. It is at {finding.address(entry)}."
+                raise Conflict(message, field="external_id", code="external_id_archived")
             owner = owners.setdefault((record.id_space, record.external_id), record.id)
             if owner != record.id:
                 raise Conflict(

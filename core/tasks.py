@@ -1,6 +1,7 @@
 from django.contrib.sessions.models import Session
 from django.utils import timezone
 
+from core.archive import nightly
 from core.batches import delete_batch
 from core.duties import Duty, register
 from core.metrics import KEEP_HOURS_FOR
@@ -23,3 +24,4 @@ def prune() -> int:
 
 register(Duty("core.prune", "Deletes expired idempotency keys and login sessions.", prune, every=600))
 register(Duty("core.prune_metrics", "Deletes old hourly sums of metrics.", prune_metrics, every=3600))
+register(Duty(nightly.DUTY, "Archives each night, and purges if that is on.", nightly.take_step, every=600))

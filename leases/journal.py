@@ -51,6 +51,7 @@ class Journal:
             at=self.now,
             ends_at=lease.ends_at,
             fencing_token=lease.fencing_token,
+            actor_id=self.actor.user_id,
             actor_name=self.actor.name,
             details=details,
         )

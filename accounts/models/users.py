@@ -39,6 +39,8 @@ class User(Record, AbstractBaseUser):
     # Part of the cache key of this user's preferences. Zero while they have never set any.
     preferences_version = CacheVersionField(default=0, editable=False)
 
+    erased_at = models.DateTimeField(null=True, editable=False)
+
     objects: ClassVar[UserManager] = UserManager()
 
     USERNAME_FIELD = "username"

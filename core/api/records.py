@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
@@ -12,7 +13,10 @@ from core.api.inputs import ExternalId, Input, JsonObject, Many
 from core.api.outputs import Output
 from core.api.pagination import PageQuery, paginate
 from core.api.views import ApiViewSet, Operation, action, read_json
-from core.errors import Invalid, NotFound, PreconditionFailed, Problem
+from core.archive import finding
+from core.archive.kinds import kinds
+from core.archive.restoring import restore_many
+from core.errors import Conflict, Invalid, NotFound, PreconditionFailed, Problem
 from core.models import Record
 
 R = TypeVar("R", bound=Record)
@@ -157,12 +161,28 @@ class RecordViewSet(ApiViewSet, Generic[R]):
         try:
             return self.change(self.find_external(external_id), values)
         except NotFound:
+            if archived := self._change_archived(values):
+                return archived
             if "HTTP_IF_MATCH" in request.META:
                 raise PreconditionFailed("Nothing has this external_id.") from None
         (created,) = self.create_many([values])
         if isinstance(created, Problem) and created.code == "external_id_taken":
             return self.change(self.find_external(external_id), values)  # A parallel request has just made it.
         return self.respond(records.only([created]), 201)
+
+    def _change_archived(self, values: dict[str, Any]) -> R | None:
+        """Change the archived record that has this external id, if any. It stays archived if nothing differs."""
+        space = self.actor.id_space(str(self.operation.scope))
+        for entry in finding.named(self.visible().model, [values["external_id"]]):
+            if entry.id_space == space:
+                with transaction.atomic():
+                    refusal = restore_many(kinds()[entry.kind], [entry.id], self.actor).get(entry.id)
+                    if isinstance(refusal, Conflict):
+                        raise refusal
+                    record = self.change(self.find_external(values["external_id"]), values)
+                    transaction.set_rollback(record.revision == entry.data["revision"])
+                return record
+        return None
 
     @retrieve_external.mapping.delete
     def destroy_external(self, request: HttpRequest, external_id: str) -> None:

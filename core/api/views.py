@@ -17,6 +17,7 @@ from core.api.errors import as_problem, problem_response
 from core.api.idempotency import run_once
 from core.api.inputs import Input
 from core.api.outputs import Output, json_response
+from core.archive.finding import explained
 from core.errors import Invalid, MethodNotAllowed, Unauthenticated
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -80,7 +81,7 @@ class ApiViewSet(ViewSet):
         except Exception as error:
             if (problem := as_problem(error)) is None:
                 raise
-            response = problem_response(problem)
+            response = problem_response(explained(problem, getattr(self, "actor", ANONYMOUS)))
         for name, value in self.headers.items():
             response.setdefault(name, value)
         return response

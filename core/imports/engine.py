@@ -1,13 +1,16 @@
 """One import from start to end: read, look for repeats, write in batches, and count."""
 
 from collections.abc import Callable
+from itertools import chain
 
 from django.db import transaction
 
 from core import audit
 from core.actors import Actor
+from core.archive import finding
 from core.errors import Invalid, Problem
 from core.imports import rejects
+from core.imports.archived import settle_archived
 from core.imports.importer import Importer, Item, Outcome, importer_named
 from core.imports.matching import Repeats, item_batches, match
 from core.imports.results import LISTED, Options, Result
@@ -74,8 +77,10 @@ def _write(importer: Importer, source: ImportSource, items: list[Item], result: 
     """A dry run does the same work and takes it back, so that no rule can tell it from the real one."""
     _lock_and_save(source)
     match(type(importer), items, source.id_space)
+    left_archived = settle_archived(importer, items)
+    result.unchanged += len(left_archived)
     result.causes.update((item.number, item.error) for item in items if item.error)
-    items = [item for item in items if not item.error]
+    items = [item for item in items if not item.error and item.number not in left_archived]
     outcomes = importer.apply(items)
     for item, outcome in zip(items, outcomes, strict=True):
         if isinstance(outcome, Problem):
@@ -84,7 +89,7 @@ def _write(importer: Importer, source: ImportSource, items: list[Item], result: 
     result.updated += outcomes.count(Outcome.UPDATED)
     result.unchanged += outcomes.count(Outcome.UNCHANGED)
     # A mapping under which no row gets in is not worth remembering.
-    if importer.dry_run or all(isinstance(outcome, Problem) for outcome in outcomes):
+    if importer.dry_run or (not left_archived and all(isinstance(outcome, Problem) for outcome in outcomes)):
         transaction.set_rollback(True)
 
 
@@ -99,7 +104,9 @@ def _lock_and_save(source: ImportSource) -> None:
 
 def _count_missing(importer: Importer, in_file: Repeats, result: Result) -> None:
     rows = importer.stored().filter(id_space=importer.id_space, external_id__isnull=False)
-    for record_id, external_id in rows.values_list("id", "external_id").iterator(chunk_size=5000):
+    tables = (rows, finding.in_space(importer.model, importer.id_space))
+    pairs = (table.values_list("id", "external_id").iterator(chunk_size=5000) for table in tables)
+    for record_id, external_id in chain.from_iterable(pairs):
         if external_id not in in_file and str(record_id) not in in_file:
             result.missing += 1
             if result.missing <= LISTED:

@@ -47,6 +47,7 @@ class Item:
     id: UUID | None = None  # Set where the row names a stored record by Duebell's own id.
     has_own_id: bool = True  # False where `external_id` was made from the row.
     stored: Any = None  # The record that it matches.
+    archived: bool = False  # `stored` is a copy from the archive.
 
     @property
     def key(self) -> str:

@@ -4,6 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from uuid import UUID
 
+from django.db.models import prefetch_related_objects
+
+from core.archive import finding
+from core.archive.packing import unpack
 from core.batches import BATCH_SIZE
 from core.imports.importer import Importer, Item
 from core.imports.rejects import OWN_COLUMNS
@@ -25,6 +29,8 @@ def item_batches(kind: type[Importer], records: Iterable[Record]) -> Iterator[li
     while batch := list(islice(remaining, BATCH_SIZE)):
         named = {as_uuid(record.values.get("id")) for record in batch} - {None}
         known = set(kind.stored().filter(id__any=named).values_list("id", flat=True)) if named else set()
+        if unknown := named - known:
+            known |= {entry.id for entry in finding.standing_for(kind.model, id__any=unknown)}
         yield [_item(kind, record, known) for record in batch]
 
 
@@ -49,11 +55,7 @@ def _item(kind: type[Importer], record: Record, known: set[UUID]) -> Item:
 
 
 def match(kind: type[Importer], items: Sequence[Item], id_space: str) -> None:
-    """Set each item's `stored`. Whatever is left without one gets created.
-
-    This is the only place where rows meet stored records. To keep a record that has left its table from getting a
-    twin, look up the unmatched external ids here, and restore the record or set the item's `error`.
-    """
+    """Set each item's `stored`. Whatever is left without one gets created."""
     ids = [item.id for item in items if item.id]
     names = [item.external_id for item in items if not item.id]
     by_id = {record.id: record for record in kind.stored().filter(id__any=ids)} if ids else {}
@@ -61,8 +63,22 @@ def match(kind: type[Importer], items: Sequence[Item], id_space: str) -> None:
     by_name = {record.external_id: record for record in in_source} if names else {}
     for item in items:
         item.stored = by_id.get(item.id) if item.id else by_name.get(item.external_id)
+    _match_archived(kind, [item for item in items if not item.stored], id_space)
+    for item in items:
         if item.id and not item.stored:
             item.error = "It was deleted while the file was being imported."
+
+
+def _match_archived(kind: type[Importer], items: Sequence[Item], id_space: str) -> None:
+    ids = [item.id for item in items if item.id]
+    by_id = {entry.id: entry for entry in finding.standing_for(kind.model, id__any=ids)} if ids else {}
+    entries = finding.named(kind.model, [item.external_id for item in items if not item.id])
+    by_name = {entry.external_id: entry for entry in entries if entry.id_space == id_space}
+    for item in items:
+        entry = by_id.get(item.id) if item.id else by_name.get(item.external_id)
+        item.stored, item.archived = entry and unpack(entry), bool(entry)
+    if isinstance(related := kind.stored().query.select_related, dict):
+        prefetch_related_objects([item.stored for item in items if item.archived], *related)
 
 
 class Repeats:

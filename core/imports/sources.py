@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from uuid import NAMESPACE_OID, uuid5
 
+from core.archive.finding import in_space
 from core.errors import Conflict, Invalid
 from core.imports.importer import Importer, Item
 from core.imports.matching import as_uuid, item_batches, match
@@ -133,7 +134,7 @@ def _refuse_new_key(kind: type[Importer], source: ImportSource, saved: dict[str,
     renamed = old_key and new_key and "external_id" not in saved
     if renamed or "id" in new or (saved.get("external_id") or old_key or None) == new_key:
         return
-    if kind.stored().filter(id_space=source.id_space).exists():
+    if kind.stored().filter(id_space=source.id_space).exists() or in_space(kind.model, source.id_space).exists():
         by = f'the column "{old_key}"' if old_key else "their content, with no column of ids"
         message = f'The rows of the source "{source.name}" are matched by {by}. Keep to that, or name a new source.'
         raise Conflict(message, field="external_id", code="key_changed")

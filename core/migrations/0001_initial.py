@@ -1,6 +1,7 @@
 import django.utils.timezone
 from django.db import migrations, models
 
+import core.archive.models
 import core.fields
 
 
@@ -10,6 +11,14 @@ class Migration(migrations.Migration):
     dependencies = []
 
     operations = [
+        migrations.CreateModel(
+            name="Bookmark",
+            fields=[
+                ("task", models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ("night", models.DateField()),
+                ("cursor", models.UUIDField(null=True)),
+            ],
+        ),
         migrations.CreateModel(
             name="Heartbeat",
             fields=[
@@ -43,6 +52,14 @@ class Migration(migrations.Migration):
             fields=[
                 ("fingerprint", models.CharField(max_length=8, primary_key=True, serialize=False)),
                 ("first_used_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Mention",
+            fields=[
+                ("id", models.UUIDField(editable=False, primary_key=True, serialize=False)),
+                ("record_id", models.UUIDField(db_index=True)),
+                ("user_id", models.UUIDField(db_index=True)),
             ],
         ),
         migrations.CreateModel(
@@ -81,11 +98,59 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Reprieve",
+            fields=[
+                ("id", models.UUIDField(editable=False, primary_key=True, serialize=False)),
+                ("until", models.DateTimeField(db_index=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="WrappedKey",
             fields=[
                 ("name", models.CharField(max_length=32, primary_key=True, serialize=False)),
                 ("secret", core.fields.EncryptedTextField()),
             ],
+        ),
+        migrations.CreateModel(
+            name="ArchivedRecord",
+            fields=[
+                ("id", models.UUIDField(editable=False, primary_key=True, serialize=False)),
+                ("kind", models.CharField(max_length=16)),
+                ("external_id", models.CharField(max_length=255, null=True)),
+                ("id_space", models.CharField(max_length=64)),
+                ("deleted", models.BooleanField(default=False)),
+                ("user_id", models.UUIDField(null=True)),
+                ("parent_id", models.UUIDField(null=True)),
+                ("subject_id", models.UUIDField(null=True)),
+                ("finished_at", models.DateTimeField(verbose_name="finished")),
+                ("archived_at", models.DateTimeField(verbose_name="archived")),
+                ("format", models.SmallIntegerField(default=1)),
+                ("data", core.archive.models.PackedField(default=dict)),
+            ],
+            options={
+                "verbose_name_plural": "archived records",
+                "indexes": [
+                    models.Index(fields=["kind", "id"], name="archived_kind"),
+                    models.Index(
+                        condition=models.Q(("external_id__isnull", False)),
+                        fields=["external_id"],
+                        name="archived_external_id",
+                    ),
+                    models.Index(
+                        condition=models.Q(("user_id__isnull", False)), fields=["user_id"], name="archived_user_id"
+                    ),
+                    models.Index(
+                        condition=models.Q(("parent_id__isnull", False)),
+                        fields=["parent_id"],
+                        name="archived_parent_id",
+                    ),
+                    models.Index(
+                        condition=models.Q(("subject_id__isnull", False)),
+                        fields=["subject_id"],
+                        name="archived_subject_id",
+                    ),
+                ],
+            },
         ),
         migrations.CreateModel(
             name="AuditEntry",

@@ -17,125 +17,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Lease",
-            fields=[
-                ("id", models.UUIDField(default=core.fields.new_id, editable=False, primary_key=True, serialize=False)),
-                ("external_id", models.CharField(blank=True, max_length=255, null=True)),
-                ("id_space", models.CharField(default="", editable=False, max_length=64)),
-                ("revision", models.IntegerField(default=1, editable=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("updated_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("deleted_at", models.DateTimeField(editable=False, null=True)),
-                ("due_at", models.DateTimeField(editable=False, null=True)),
-                ("error", core.fields.EncryptedTextField(editable=False)),
-                ("error_at", models.DateTimeField(editable=False, null=True)),
-                ("type", models.CharField(blank=True, max_length=64)),
-                ("amount_minor", models.BigIntegerField(editable=False, null=True)),
-                ("currency", models.CharField(blank=True, help_text="Such as EUR.", max_length=3)),
-                (
-                    "notes",
-                    core.fields.EncryptedTextField(
-                        blank=True, help_text="The holder does not see these.", max_length=10000
-                    ),
-                ),
-                ("metadata", core.fields.EncryptedJSONField(blank=True, default=dict)),
-                ("starts_at", models.DateTimeField(blank=True, null=True, verbose_name="start")),
-                ("ends_at", models.DateTimeField(blank=True, null=True, verbose_name="end")),
-                ("whole_days", models.BooleanField(default=False, editable=False)),
-                ("timezone", models.CharField(blank=True, help_text="Such as Europe/Berlin.", max_length=64)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("scheduled", "Scheduled"),
-                            ("active", "Active"),
-                            ("grace", "In grace"),
-                            ("expired", "Expired"),
-                            ("cancelled", "Cancelled"),
-                        ],
-                        default="scheduled",
-                        editable=False,
-                        max_length=10,
-                    ),
-                ),
-                ("exclusive", models.BooleanField(default=False, editable=False)),
-                ("fencing_token", models.BigIntegerField(editable=False, null=True)),
-                ("grace_limit", models.DateTimeField(editable=False, null=True)),
-                ("grace_until", models.DateTimeField(editable=False, null=True)),
-                ("ended_at", models.DateTimeField(editable=False, null=True)),
-                ("cancel_reason", core.fields.EncryptedTextField(editable=False)),
-                ("term_number", models.IntegerField(default=0, editable=False)),
-                ("armed_at", models.DateTimeField(editable=False, null=True)),
-                ("last_notice_at", models.DateTimeField(editable=False, null=True)),
-                ("auto_renewals", models.IntegerField(default=0, editable=False)),
-                ("renewal_refused", models.BooleanField(default=False, editable=False)),
-                (
-                    "holder",
-                    models.ForeignKey(
-                        blank=True,
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="leases",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "manager",
-                    models.ForeignKey(
-                        blank=True,
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="managed_leases",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-            options={
-                "abstract": False,
-            },
-        ),
-        migrations.CreateModel(
-            name="LeaseEvent",
-            fields=[
-                ("id", models.UUIDField(default=core.fields.new_id, editable=False, primary_key=True, serialize=False)),
-                (
-                    "type",
-                    models.CharField(
-                        choices=[
-                            ("created", "Created"),
-                            ("started", "Started"),
-                            ("updated", "Updated"),
-                            ("extended", "Extended"),
-                            ("renewed", "Renewed"),
-                            ("renewal_refused", "Renewal Refused"),
-                            ("expiring", "Expiring"),
-                            ("grace_started", "Grace Started"),
-                            ("expired", "Expired"),
-                            ("cancelled", "Cancelled"),
-                            ("reinstated", "Reinstated"),
-                        ],
-                        max_length=16,
-                    ),
-                ),
-                ("at", models.DateTimeField()),
-                ("ends_at", models.DateTimeField(null=True)),
-                ("fencing_token", models.BigIntegerField(null=True)),
-                ("actor_name", models.CharField(max_length=200, verbose_name="by")),
-                ("details", core.fields.EncryptedJSONField(default=dict)),
-                (
-                    "lease",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="events",
-                        to="leases.lease",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
             name="NoticePolicy",
             fields=[
                 ("id", models.UUIDField(default=core.fields.new_id, editable=False, primary_key=True, serialize=False)),
@@ -223,17 +104,96 @@ class Migration(migrations.Migration):
                 "abstract": False,
             },
         ),
-        migrations.AddField(
-            model_name="lease",
-            name="policy",
-            field=models.ForeignKey(
-                blank=True,
-                db_index=False,
-                null=True,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="leases",
-                to="leases.noticepolicy",
-            ),
+        migrations.CreateModel(
+            name="Lease",
+            fields=[
+                ("id", models.UUIDField(default=core.fields.new_id, editable=False, primary_key=True, serialize=False)),
+                ("external_id", models.CharField(blank=True, max_length=255, null=True)),
+                ("id_space", models.CharField(default="", editable=False, max_length=64)),
+                ("revision", models.IntegerField(default=1, editable=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("deleted_at", models.DateTimeField(editable=False, null=True)),
+                ("due_at", models.DateTimeField(editable=False, null=True)),
+                ("error", core.fields.EncryptedTextField(editable=False)),
+                ("error_at", models.DateTimeField(editable=False, null=True)),
+                ("type", models.CharField(blank=True, max_length=64)),
+                ("amount_minor", models.BigIntegerField(editable=False, null=True)),
+                ("currency", models.CharField(blank=True, help_text="Such as EUR.", max_length=3)),
+                (
+                    "notes",
+                    core.fields.EncryptedTextField(
+                        blank=True, help_text="The holder does not see these.", max_length=10000
+                    ),
+                ),
+                ("metadata", core.fields.EncryptedJSONField(blank=True, default=dict)),
+                ("starts_at", models.DateTimeField(blank=True, null=True, verbose_name="start")),
+                ("ends_at", models.DateTimeField(blank=True, null=True, verbose_name="end")),
+                ("whole_days", models.BooleanField(default=False, editable=False)),
+                ("timezone", models.CharField(blank=True, help_text="Such as Europe/Berlin.", max_length=64)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("scheduled", "Scheduled"),
+                            ("active", "Active"),
+                            ("grace", "In grace"),
+                            ("expired", "Expired"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        default="scheduled",
+                        editable=False,
+                        max_length=10,
+                    ),
+                ),
+                ("exclusive", models.BooleanField(default=False, editable=False)),
+                ("fencing_token", models.BigIntegerField(editable=False, null=True)),
+                ("grace_limit", models.DateTimeField(editable=False, null=True)),
+                ("grace_until", models.DateTimeField(editable=False, null=True)),
+                ("ended_at", models.DateTimeField(editable=False, null=True)),
+                ("cancel_reason", core.fields.EncryptedTextField(editable=False)),
+                ("term_number", models.IntegerField(default=0, editable=False)),
+                ("armed_at", models.DateTimeField(editable=False, null=True)),
+                ("last_notice_at", models.DateTimeField(editable=False, null=True)),
+                ("auto_renewals", models.IntegerField(default=0, editable=False)),
+                ("renewal_refused", models.BooleanField(default=False, editable=False)),
+                (
+                    "holder",
+                    models.ForeignKey(
+                        blank=True,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="leases",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "manager",
+                    models.ForeignKey(
+                        blank=True,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="managed_leases",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "policy",
+                    models.ForeignKey(
+                        blank=True,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="leases",
+                        to="leases.noticepolicy",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="Payment",
@@ -326,6 +286,53 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="leases", to="leases.resource"
             ),
+        ),
+        migrations.CreateModel(
+            name="LeaseEvent",
+            fields=[
+                ("id", models.UUIDField(default=core.fields.new_id, editable=False, primary_key=True, serialize=False)),
+                (
+                    "type",
+                    models.CharField(
+                        choices=[
+                            ("created", "Created"),
+                            ("started", "Started"),
+                            ("updated", "Updated"),
+                            ("extended", "Extended"),
+                            ("renewed", "Renewed"),
+                            ("renewal_refused", "Renewal Refused"),
+                            ("expiring", "Expiring"),
+                            ("grace_started", "Grace Started"),
+                            ("expired", "Expired"),
+                            ("cancelled", "Cancelled"),
+                            ("reinstated", "Reinstated"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("at", models.DateTimeField()),
+                ("ends_at", models.DateTimeField(null=True)),
+                ("fencing_token", models.BigIntegerField(null=True)),
+                ("actor_id", models.UUIDField(null=True)),
+                ("actor_name", models.CharField(max_length=200, verbose_name="by")),
+                ("details", core.fields.EncryptedJSONField(default=dict)),
+                (
+                    "lease",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="events",
+                        to="leases.lease",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("actor_id__isnull", False)), fields=["actor_id"], name="lease_event_actor"
+                    )
+                ],
+            },
         ),
         migrations.AddIndex(
             model_name="noticepolicy",

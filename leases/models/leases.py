@@ -141,8 +141,12 @@ class LeaseEvent(models.Model):
     at = models.DateTimeField()
     ends_at = models.DateTimeField(null=True)
     fencing_token = models.BigIntegerField(null=True)
+    actor_id = models.UUIDField(null=True)  # Set for a person, so that erasing them finds their name.
     actor_name = models.CharField("by", max_length=200)
     details = EncryptedJSONField(default=dict)
+
+    class Meta:
+        indexes = [models.Index(fields=["actor_id"], condition=Q(actor_id__isnull=False), name="lease_event_actor")]
 
     def __str__(self) -> str:
         return self.get_type_display()

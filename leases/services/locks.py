@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from uuid import UUID
 
-from core.errors import Conflict, NotFound
+from core.errors import Conflict, NoSuchRow
 from leases.models import Lease, Resource
 
 
@@ -31,5 +31,5 @@ def lock_leases(
 def lock_lease(lease_id: UUID) -> Lease:
     leases, _ = lock_leases([lease_id])
     if not leases:
-        raise NotFound("No such lease.")
+        raise NoSuchRow(Lease, {"id": lease_id})
     return leases[lease_id]

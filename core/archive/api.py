@@ -1,0 +1,70 @@
+"""The routes under /archive: the same three for each kind, under that kind's own scopes."""
+
+from typing import Any, ClassVar
+from uuid import UUID
+
+from django.http import HttpRequest
+from rest_framework import serializers
+
+from core import records
+from core.api.inputs import Id, Text
+from core.api.outputs import Output
+from core.api.pagination import PageQuery, paginate
+from core.api.views import ApiViewSet, Operation, action, routes
+from core.archive import finding, restoring
+from core.archive.kinds import Kind, kinds
+from core.archive.models import ArchivedRecord
+
+
+class ArchiveQuery(PageQuery):
+    external_id = Text(255, required=False, help_text="In any id space.")
+    user_id = Id(required=False, help_text="Anyone whom the record concerns.")
+    parent_id = Id(required=False, help_text="Such as the lease of a payment.")
+    subject_id = Id(required=False, help_text="The source of a message, or the object of an audit entry.")
+
+
+class ArchivedOutput(Output):
+    id = serializers.UUIDField()
+    kind = serializers.CharField()
+    external_id = serializers.CharField(allow_null=True)
+    user_id = serializers.UUIDField(allow_null=True)
+    parent_id = serializers.UUIDField(allow_null=True)
+    finished_at = serializers.DateTimeField()
+    archived_at = serializers.DateTimeField()
+    format = serializers.IntegerField()
+    record = serializers.DictField(source="data", help_text="Its stored fields, with its children.")
+
+
+class ArchiveViewSet(ApiViewSet):
+    kind: ClassVar[Kind]
+
+    def render(self, obj: Any) -> dict[str, Any]:
+        return super().render(obj) | {"record": self.kind.shown(obj.data, self.actor)}
+
+    def list(self, request: HttpRequest) -> dict[str, Any]:
+        """List the archived ones, newest first."""
+        user_id = self.query.pop("user_id", None)
+        entries = finding.concerning(user_id) if user_id else ArchivedRecord.objects.all()
+        narrowed = bool(user_id or self.query.keys() - {"cursor", "page_size"})
+        return paginate(finding.of_kinds(entries, [self.kind.name], narrowed=narrowed), self.query, self.render)
+
+    def retrieve(self, request: HttpRequest, id: UUID) -> ArchivedRecord:
+        """Get an archived one."""
+        return records.fetch(ArchivedRecord.objects.all(), id=id, kind=self.kind.name)
+
+    @action(detail=True, methods=["post"])
+    def restore(self, request: HttpRequest, id: UUID) -> None:
+        """Bring it back as it was, with all that belongs to it."""
+        restoring.restore(self.retrieve(request, id).id, actor=self.actor)
+
+
+def _viewset(kind: Kind) -> type[ApiViewSet]:
+    operations = {
+        "list": Operation(kind.read_scope, query=ArchiveQuery, response=ArchivedOutput, paged=True),
+        "retrieve": Operation(kind.read_scope, response=ArchivedOutput),
+        "restore": Operation(kind.restore_scope),
+    }
+    return type(f"Archived{kind.model.__name__}ViewSet", (ArchiveViewSet,), {"kind": kind, "operations": operations})
+
+
+urlpatterns = routes(**{f"archive/{kind.plural}": _viewset(kind) for kind in kinds().values()})

@@ -1,0 +1,28 @@
+"""What the `archive` and `purge` commands share."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from core.archive.walking import START, Task
+from core.commands import ChangingCommand, Summary
+
+
+class WalkingCommand(ChangingCommand):
+    def walk(self, tasks: Sequence[Task], verb: str, *, dry_run: bool) -> Summary:
+        """`verb` is a past participle."""
+        counts, failed = dict.fromkeys((task.name for task in tasks), 0), 0
+        for task in tasks:
+            if dry_run:
+                counts[task.name] = task.count()
+                continue
+            total = task.count() if self.stderr.isatty() else 0
+            cursor: UUID | None = START
+            with self.progress(task.name.capitalize()) as show:
+                while cursor is not None:
+                    step, cursor = task.step(cursor)
+                    counts[task.name] += step.done
+                    failed += step.failed
+                    show(counts[task.name], total)
+        lead = f"Would be {verb}" if dry_run else verb.capitalize()
+        lines = [f"{lead}:", *(f"{count:>12,}  {name}" for name, count in counts.items())]
+        return Summary({verb: counts, "failed": failed, "dry_run": dry_run}, lines, sum(counts.values()), failed)

@@ -1,0 +1,70 @@
+"""Finding archived records."""
+
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Model, QuerySet
+from django.db.models.functions import Lower
+
+from core.actors import Actor
+from core.archive.kinds import kind_of, kinds
+from core.archive.models import ArchivedRecord, Mention
+from core.batches import BATCH_SIZE
+from core.errors import NoSuchRow, NotFound, Problem
+from core.queries import quick
+
+
+def standing_for(model: type[Model], **lookup: Any) -> list[ArchivedRecord]:
+    """The entries of this model's records, by a look-up that names a few. Deleted records are left out."""
+    kind = kind_of(model)
+    # The kind is compared here, as in the query it would tempt SQLite to walk every entry of that kind.
+    found = quick(ArchivedRecord).filter(**lookup) if kind else ()
+    return [entry for entry in found if kind and entry.kind == kind.name and not entry.deleted]
+
+
+def named(model: type[Model], external_ids: Collection[str | None]) -> list[ArchivedRecord]:
+    return standing_for(model, external_id__any=external_ids, external_id__isnull=False) if external_ids else []
+
+
+def in_space(model: type[Model], id_space: str) -> QuerySet[ArchivedRecord]:
+    if not (kind := kind_of(model)):
+        return ArchivedRecord.objects.none()
+    return ArchivedRecord.objects.filter(kind=kind.name, id_space=id_space, external_id__isnull=False, deleted=False)
+
+
+def concerning(user_id: UUID) -> QuerySet[ArchivedRecord]:
+    own = ArchivedRecord.objects.filter(user_id=user_id).values("id")
+    return ArchivedRecord.objects.filter(id__in=own.union(Mention.objects.filter(user_id=user_id).values("record_id")))
+
+
+def readable_kinds(actor: Actor) -> list[str]:
+    return [kind.name for kind in kinds().values() if actor.can(kind.read_scope)]
+
+
+def in_batches(ids: Collection[UUID]) -> Iterator[list[UUID]]:
+    remaining = iter(list(ids))
+    while batch := list(islice(remaining, BATCH_SIZE)):
+        yield batch
+
+
+def explained(problem: Problem, actor: Actor) -> Problem:
+    """Where a record was not found because it is archived, say so, but only to those who could have read it."""
+    if not isinstance(problem, NoSuchRow):
+        return problem
+    lookup = {name: problem.lookup[name] for name in ("id", "external_id", "id_space") if name in problem.lookup}
+    for entry in standing_for(problem.model, **lookup) if lookup else ():
+        kind = kinds()[entry.kind]
+        if actor.can(kind.read_scope) or (actor.user_id and actor.user_id == entry.user_id):
+            return NotFound(f"This {kind.name} is archived, at {address(entry)}.", code="archived")
+    return problem
+
+
+def address(entry: ArchivedRecord) -> str:
+    return f"/api/v1/archive/{kinds()[entry.kind].plural}/{entry.id}"
+
+
+def of_kinds(entries: QuerySet[ArchivedRecord], names: list[str], *, narrowed: bool) -> QuerySet[ArchivedRecord]:
+    """Where another filter has `narrowed` the entries, keep the planner on that one's index."""
+    return entries.alias(name=Lower("kind")).filter(name__in=names) if narrowed else entries.filter(kind__in=names)

@@ -1,0 +1,98 @@
+"""Moving finished records into the archive."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from core import bulk
+from core.archive.kinds import Kind, Relation, Values, kind_of, kinds
+from core.archive.models import Reprieve
+from core.archive.packing import pack
+from core.archive.walking import Step, Task, cutoff
+from core.batches import sweep_transaction
+from core.crypto import Undecryptable
+
+logger = logging.getLogger(__name__)
+
+MOST_RELATED = 5000  # A batch with more children or companions than this is split, which keeps memory flat.
+
+
+class TooMany(Exception):
+    pass
+
+
+def archive_tasks(days: Mapping[str, int]) -> list[Task]:
+    reprieved = Exists(Reprieve.objects.filter(id=OuterRef("id"), until__gt=timezone.now()))
+    tasks = []
+    for kind in kinds().values():
+        if kind.period not in days:  # It only moves as a companion.
+            continue
+        before = cutoff(days, kind.period)
+        due = kind.finished(before).filter(~reprieved)
+        tasks.append(Task(kind.plural, before, kind.model.objects.all(), due, partial(_move_safely, kind, due)))
+    return tasks
+
+
+def _move_safely(kind: Kind, due: QuerySet[Any], ids: list[UUID]) -> Step:
+    try:
+        with sweep_transaction():
+            return Step(_move(kind, due, ids))
+    except (TooMany, Undecryptable):
+        if len(ids) == 1:
+            logger.exception("%s %s could not be archived", kind.name, ids[0])
+            return Step(failed=1)
+    middle = len(ids) // 2
+    first, second = _move_safely(kind, due, ids[:middle]), _move_safely(kind, due, ids[middle:])
+    return Step(first.done + second.done, first.failed + second.failed)
+
+
+def _move(kind: Kind, due: QuerySet[Any], ids: list[UUID]) -> int:
+    records: dict[UUID, Values] = {
+        values["id"]: values for values in due.filter(id__any=ids).select_for_update(skip_locked=True).values()
+    }
+    if not records:
+        return 0
+    companions = [(relation, _related(relation, list(records))) for relation in kind.companions]
+    if any(rows for _, rows in companions):  # One of them may have changed before it was locked.
+        records = {key: records[key] for key in due.filter(id__any=records).values_list("id", flat=True)}
+    ids, now = list(records), timezone.now()
+    if not ids:
+        return 0
+    for name, relation in kind.children.items():
+        for values in records.values():
+            values[name] = []
+        for child in _related(relation, ids):
+            records[child[relation[1]]][name].append(child)
+    packed = [pack(kind, values, now) for values in records.values()]
+    for (model, field), rows in companions:
+        their_kind = kind_of(model) or kind
+        for values in rows:
+            if parent := records.get(values[field]):
+                entry, mentions = pack(their_kind, values, now)
+                entry.finished_at = max(entry.finished_at, parent[kind.finished_field])
+                entry.user_id = entry.user_id or parent.get(kind.user_field)
+                packed.append((entry, mentions))
+    bulk.insert([entry for entry, _ in packed])
+    bulk.insert([mention for _, mentions in packed for mention in mentions])
+    for relation in (*kind.children.values(), *kind.companions):
+        bulk.delete(_pointing_at(relation, ids))
+    bulk.delete(kind.model.objects.filter(id__any=ids))
+    return len(ids)
+
+
+def _pointing_at(relation: Relation, ids: Sequence[UUID]) -> QuerySet[Any]:
+    model, field = relation
+    return model._default_manager.filter(**{f"{field}__any": ids, f"{field}__isnull": False})
+
+
+def _related(relation: Relation, ids: Sequence[UUID]) -> list[Values]:
+    rows = _pointing_at(relation, ids).select_for_update().values()
+    found = list(rows if len(ids) == 1 else rows[: MOST_RELATED + 1])
+    if len(ids) > 1 and len(found) > MOST_RELATED:
+        raise TooMany
+    return sorted(found, key=lambda values: values["id"])

@@ -1,0 +1,36 @@
+"""Destroying what has been kept for long enough."""
+
+from collections.abc import Callable
+from functools import partial
+from uuid import UUID
+
+from django.conf import settings
+
+from core import audit
+from core.actors import Actor
+from core.archive.editing import discard
+from core.archive.kinds import Kind, kinds
+from core.archive.models import ArchivedRecord
+from core.archive.walking import Step, Task, cutoff
+from core.batches import sweep_transaction
+
+# Purging of data that is never archived. An app adds to it in its `archiving` module.
+FURTHER_TASKS: list[Callable[[Actor], Task]] = []
+
+
+def purge_tasks(actor: Actor) -> list[Task]:
+    tasks = []
+    for kind in kinds().values():
+        before = cutoff(settings.PURGE_DAYS, kind.period)
+        table = ArchivedRecord.objects.filter(kind=kind.name)
+        due = table.filter(finished_at__lt=before)
+        tasks.append(Task(kind.plural, before, table, due, partial(_destroy, kind, actor)))
+    return tasks + [make(actor) for make in FURTHER_TASKS]
+
+
+def _destroy(kind: Kind, actor: Actor, ids: list[UUID]) -> Step:
+    with sweep_transaction():
+        locked = ArchivedRecord.objects.filter(id__any=ids).select_for_update(skip_locked=True)
+        if count := discard(list(locked.values_list("id", flat=True))):
+            audit.record(actor, "purged", kind.model, count=count)
+    return Step(count)

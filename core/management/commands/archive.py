@@ -1,0 +1,25 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+
+from core.archive.command import WalkingCommand
+from core.archive.moving import archive_tasks
+from core.commands import Summary
+from core.errors import Invalid
+
+
+class Command(WalkingCommand):
+    help = "Move finished records into the archive. The scheduler does the same every night."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--days", type=int, help="Finished this long ago, in place of the periods in ARCHIVE_DAYS.")
+
+    def change(self, **options: Any) -> Summary:
+        days = settings.ARCHIVE_DAYS
+        if options["days"] is not None:
+            if options["days"] not in range(settings.LONGEST_PERIOD + 1):
+                raise Invalid(f"--days must be from 0 to {settings.LONGEST_PERIOD:,}.")
+            days = dict.fromkeys(days, options["days"])
+        return self.walk(archive_tasks(days), "archived", dry_run=options["dry_run"])
