@@ -3,8 +3,13 @@
 from collections.abc import Callable
 from uuid import UUID
 
+from core.actors import Actor
+
 # The user's quiet hours, digests or zone have changed, so messages that were held for them need planning afresh.
 on_timing_changed: list[Callable[[UUID], None]] = []
 
 # What still names a category, so that it cannot be deleted: by their plural noun, whether any name the given key.
 category_uses: dict[str, Callable[[str], bool]] = {}
+
+# The user is being deleted or erased, so whatever runs on their behalf must stop.
+on_deleted: list[Callable[[UUID, Actor], None]] = []

@@ -1,9 +1,10 @@
 """The batch loop: lock rows that are due, and handle them in one transaction."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
@@ -18,6 +19,7 @@ BATCH_SIZE = 500  # Large enough to spread each query's cost, small enough to ho
 RETRY_AFTER_ERROR = timedelta(minutes=1)
 DATABASE_TROUBLE = (OperationalError, InterfaceError)
 
+T = TypeVar("T")
 S = TypeVar("S", bound=Scheduled)
 
 
@@ -98,3 +100,9 @@ def delete_batch(rows: QuerySet[Any]) -> int:
     if keys:
         rows.filter(pk__in=keys).delete()
     return len(keys)
+
+
+def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, BATCH_SIZE)):
+        yield batch

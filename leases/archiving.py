@@ -11,9 +11,8 @@ from core.archive.kinds import Kind, Values, register
 from core.errors import Problem
 from leases.bookings import Calendar
 from leases.models import Lease, LeaseEvent, Payment, Status
+from leases.selectors import OPEN_DEBT
 from leases.services.locks import lock_resources
-
-OPEN_DEBT = Q(status__in=Payment.OWED, deleted_at=None)
 
 
 @register

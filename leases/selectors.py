@@ -15,6 +15,8 @@ from core.errors import Invalid
 from leases import money
 from leases.models import Lease, NoticePolicy, Payment, Resource, Status
 
+OPEN_DEBT = Q(status__in=Payment.OWED, deleted_at=None)
+
 
 class Policies:
     """The default policy and the named ones, read with one query. Make one for each batch."""

@@ -8,6 +8,7 @@ from accounts.api.categories import CategoryViewSet
 from accounts.api.devices import DeviceViewSet
 from accounts.api.keys import ApiKeyViewSet
 from accounts.api.preferences import PreferenceViewSet
+from accounts.api.privacy import PrivacyViewSet
 from accounts.api.users import UserViewSet
 from core.api.views import routes
 
@@ -27,3 +28,4 @@ register_converter(UserConverter, "user")
 urlpatterns = routes(auth=AuthViewSet, api_keys=ApiKeyViewSet, users=UserViewSet)
 urlpatterns += routes(users=PreferenceViewSet, categories=CategoryViewSet)
 urlpatterns += [path("users/<user:user_id>/", include(routes(devices=DeviceViewSet)))]
+urlpatterns += routes(users=PrivacyViewSet)

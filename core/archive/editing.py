@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection
 from uuid import UUID
 
 from core import bulk
-from core.archive.finding import in_batches
 from core.archive.kinds import Values
 from core.archive.models import ArchivedRecord, Mention
+from core.batches import in_batches
 
 
 def discard(ids: Collection[UUID]) -> int:

@@ -1,7 +1,6 @@
 """Finding archived records."""
 
 from collections.abc import Collection, Iterator
-from itertools import islice
 from typing import Any
 from uuid import UUID
 
@@ -11,7 +10,7 @@ from django.db.models.functions import Lower
 from core.actors import Actor
 from core.archive.kinds import kind_of, kinds
 from core.archive.models import ArchivedRecord, Mention
-from core.batches import BATCH_SIZE
+from core.batches import in_batches
 from core.errors import NoSuchRow, NotFound, Problem
 from core.queries import quick
 
@@ -43,10 +42,20 @@ def readable_kinds(actor: Actor) -> list[str]:
     return [kind.name for kind in kinds().values() if actor.can(kind.read_scope)]
 
 
-def in_batches(ids: Collection[UUID]) -> Iterator[list[UUID]]:
-    remaining = iter(list(ids))
-    while batch := list(islice(remaining, BATCH_SIZE)):
-        yield batch
+def belonging_to(ids: Collection[UUID]) -> set[UUID]:
+    """The entries that would be restored with these records."""
+    return {key for key, _ in _pointing_at("parent_id", ids)}
+
+
+def about(kind: str, ids: Collection[UUID]) -> set[UUID]:
+    """The entries of one kind whose subject is one of these records."""
+    return {key for key, its_kind in _pointing_at("subject_id", ids) if its_kind == kind}
+
+
+def _pointing_at(field: str, ids: Collection[UUID]) -> Iterator[tuple[UUID, str]]:
+    for batch in in_batches(ids):
+        entries = ArchivedRecord.objects.filter(**{f"{field}__any": batch, f"{field}__isnull": False})
+        yield from entries.values_list("id", "kind")
 
 
 def explained(problem: Problem, actor: Actor) -> Problem:

@@ -11,10 +11,10 @@ from django.utils import timezone
 from core import audit, bulk, records
 from core.actors import Actor
 from core.archive.editing import discard
-from core.archive.finding import in_batches
 from core.archive.kinds import Kind, kinds
 from core.archive.models import ArchivedRecord, Reprieve
 from core.archive.packing import as_object, unpack
+from core.batches import in_batches
 from core.errors import Conflict, NotFound, Problem
 from core.models import Record
 

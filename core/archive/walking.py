@@ -28,6 +28,7 @@ class Task:
     table: QuerySet[Any]  # Walked by an index that ends in the id.
     due: QuerySet[Any]
     handle: Callable[[list[UUID]], Step]  # Must lock the rows and check again that they are due.
+    size: int = BATCH_SIZE
 
     def count(self) -> int:
         return self.due.filter(id__lt=self._bound).count()
@@ -41,8 +42,8 @@ class Task:
         ahead = self.table.filter(id__gt=cursor, id__lt=self._bound).order_by("id").values_list("id", flat=True)
         edge: UUID | None = next(iter(ahead[WINDOW - 1 : WINDOW]), None)
         due = self.due.filter(id__gt=cursor, id__lte=edge or self._bound).order_by("id")
-        ids = list(due.values_list("id", flat=True)[:BATCH_SIZE])
-        return self.handle(ids) if ids else Step(), ids[-1] if len(ids) == BATCH_SIZE else edge
+        ids = list(due.values_list("id", flat=True)[: self.size])
+        return self.handle(ids) if ids else Step(), ids[-1] if len(ids) == self.size else edge
 
 
 def cutoff(days: Mapping[str, int], period: str) -> datetime:

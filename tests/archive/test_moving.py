@@ -1,5 +1,6 @@
 import gzip
 import json
+from functools import partial
 
 import pytest
 from django.db import connection
@@ -7,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from core.archive import nightly
 from core.archive.models import ArchivedRecord, Mention
+from core.archive.walking import Task
 from core.models import AuditEntry
 from leases.models import Lease, LeaseEvent, Payment
 from notifications.models import Batch, Notification
@@ -109,7 +111,7 @@ def test_an_entry_from_before_a_field_was_added_or_removed_still_restores(past, 
 
 def test_small_windows_and_split_batches_miss_nothing(archive, owner, clock, sweep, monkeypatch):
     monkeypatch.setattr("core.archive.walking.WINDOW", 4)
-    monkeypatch.setattr("core.archive.walking.BATCH_SIZE", 3)
+    monkeypatch.setattr("core.archive.moving.Task", partial(Task, size=3))
     monkeypatch.setattr("core.archive.moving.MOST_RELATED", 2)
     for n in range(20):
         LeaseFactory(holder=owner, **({"ends_at": None} if n in (1, 5, 6, 7, 8, 9, 10) else {}))

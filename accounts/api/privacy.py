@@ -1,0 +1,36 @@
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest
+from rest_framework import serializers
+
+from accounts.privacy.erasing import erase_person
+from accounts.privacy.exporting import export_person
+from accounts.scopes import Scope
+from accounts.selectors import named_user
+from core.api.outputs import Output
+from core.api.views import ApiViewSet, Operation, action
+
+
+class PersonalDataOutput(Output):
+    exported_at = serializers.DateTimeField()
+    user = serializers.DictField()
+    data = serializers.DictField(  # type: ignore[assignment]
+        child=serializers.ListField(child=serializers.DictField()), help_text="Lists of records, by name."
+    )
+
+
+class PrivacyViewSet(ApiViewSet):
+    lookup_value_converter = "user"
+
+    @action(detail=True)
+    @Operation(Scope.USER_ADMIN, own=True, response=PersonalDataOutput)
+    def export(self, request: HttpRequest, id: UUID) -> dict[str, Any]:
+        """Export all that is held about a person, in the archive too."""
+        return export_person(named_user(id, self.actor), actor=self.actor)
+
+    @action(detail=True, methods=["post"])
+    @Operation(Scope.USER_ADMIN)
+    def erase(self, request: HttpRequest, id: UUID) -> None:
+        """Erase a person for good, in the archive too. Their leases and debts stay, with an anonymous holder."""
+        erase_person(named_user(id, self.actor), actor=self.actor)

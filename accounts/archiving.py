@@ -1,0 +1,32 @@
+"""Users are never archived, but `purge` erases those who have long been inactive."""
+
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+
+from accounts.models import User
+from accounts.privacy.erasing import erase_person
+from accounts.privacy.holdings import holdings
+from core.actors import Actor
+from core.archive.purging import FURTHER_TASKS
+from core.archive.walking import Step, Task, cutoff
+
+
+def erasing_inactive_people(actor: Actor) -> Task:
+    before = cutoff(settings.PURGE_DAYS, "people")
+    due = User.objects.filter(is_active=False, erased_at=None, updated_at__lt=before)
+    for holding in holdings():
+        due = due.exclude(holding.still_needed())
+
+    @transaction.atomic
+    def erase(ids: list[UUID]) -> Step:
+        users = list(due.filter(id__any=ids).select_for_update(skip_locked=True, no_key=True))
+        for user in users:
+            erase_person(user.id, actor=actor)
+        return Step(len(users))
+
+    return Task("people", before, User.objects.all(), due, erase, size=1)
+
+
+FURTHER_TASKS.append(erasing_inactive_people)

@@ -1,0 +1,29 @@
+from uuid import UUID
+
+from django.utils import timezone
+
+from core import audit, bulk
+from core.actors import Actor
+from core.batches import in_batches
+from notifications import outbox
+from notifications.events import emit
+from reminders import events, planning
+from reminders.models import Reminder, Status
+
+FIELDS = ["status", "due_at", "finished_at", "snoozed_until", "repeat_at", "revision", "updated_at"]
+
+
+def cancel_all_of(user_id: UUID, actor: Actor) -> None:
+    """Cancel the reminders of a user who is being deleted. Otherwise a rule would go on firing for nobody."""
+    now = timezone.now()
+    rows = Reminder.objects.filter(user=user_id).exclude(status=Status.COMPLETED).exclude(status=Status.CANCELLED)
+    for reminders in in_batches(list(rows.order_by("id").select_for_update(no_key=True))):
+        for reminder in reminders:
+            reminder.status = Status.CANCELLED.value
+            planning.stop_following_up(reminder)
+            planning.settle(reminder, now)
+            reminder.revise()
+        bulk.update(reminders, FIELDS)
+        outbox.withdraw((reminder.id for reminder in reminders), "The reminder's user was deleted.")
+        audit.record_many(actor, "cancelled", reminders)
+        emit(events.changed("cancelled", reminder) for reminder in reminders)
