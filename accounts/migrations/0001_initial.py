@@ -62,6 +62,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("preferences_version", core.fields.CacheVersionField(default=0, editable=False)),
+                ("erased_at", models.DateTimeField(editable=False, null=True)),
             ],
             options={
                 "abstract": False,
