@@ -9,8 +9,6 @@ from accounts.scopes import Scope
 from core.admin_base import ScopedAdmin, actor_of, holds
 from core.api.outputs import json_response
 
-PRIVACY_ACTIONS = ["export_data", "erase"]
-
 
 class PrivacyActions(ScopedAdmin[User]):
     def has_privacy_permission(self, request: HttpRequest) -> bool:

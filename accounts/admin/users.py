@@ -12,10 +12,11 @@ from django.utils.safestring import mark_safe
 
 from accounts import services
 from accounts.addresses import shown_slack
+from accounts.admin.privacy import PrivacyActions
 from accounts.models import User
 from accounts.scopes import Scope
 from accounts.search import search_users
-from core.admin_base import ScopedAdmin, actor_of, form_values, holds, show_problem
+from core.admin_base import actor_of, form_values, holds, show_problem
 from core.api.inputs import check_metadata
 from core.errors import Problem
 
@@ -56,7 +57,7 @@ class UserForm(forms.ModelForm[User]):
 
 
 @admin.register(User)
-class UserAdmin(ScopedAdmin[User]):
+class UserAdmin(PrivacyActions):
     read_scope, write_scope = Scope.USER_READ, Scope.USER_WRITE
     form = UserForm
     list_display = ["__str__", "email", "phone", "external_id", "role", "is_active"]
@@ -65,7 +66,7 @@ class UserAdmin(ScopedAdmin[User]):
     search_fields = ["name"]
     search_help_text = "Part of a name, or a whole email address, phone number, login name, id or external id."
     ordering = ["-id"]
-    actions = ["deactivate", "activate"]
+    actions = ["deactivate", "activate", "export_data", "erase"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         return super().get_queryset(request).filter(deleted_at=None)
