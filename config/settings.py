@@ -84,6 +84,7 @@ if REDIS_URL:
 
 EMAIL_URL = text("EMAIL_URL")
 DEFAULT_FROM_EMAIL = text("DEFAULT_FROM_EMAIL", "Duebell <duebell@localhost>")
+ALLOWED_PRIVATE_NETWORKS = parsed("ALLOWED_PRIVATE_NETWORKS", environment.networks, "10.0.0.0/8,127.0.0.1")
 HOURLY_LIMITS = {"email": 10, "sms": 5, "push": 20, "in_app": 100}
 HOURLY_LIMITS |= parsed("HOURLY_LIMITS", environment.counts, "email=10,sms=5")
 
@@ -304,6 +305,9 @@ LOGGING = {
     "loggers": {
         "axes": {"level": "WARNING"},
         "celery": {"level": "WARNING"},
+        # These quote URLs, which can hold a secret. Each failure is stored with its message.
+        "urllib3": {"level": "CRITICAL"},
+        "requests_hardened": {"level": "CRITICAL"},
         "django": {"handlers": [], "level": "WARNING"},
         # Django's lines about refused requests quote the path, which can hold a signed link.
         "django.request": {"level": "ERROR"},

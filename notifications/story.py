@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from accounts.scopes import Scope
@@ -59,6 +60,8 @@ def _sentence(entry: dict[str, Any]) -> str:
     what = entry["what"]
     if what == "attempt":
         return f"An attempt through {entry.get('provider')} failed: {entry.get('reply', 'no reply')}"
+    if what == "billed":
+        return f"Billed as {entry['segments']} SMS segment{pluralize(entry['segments'])}."
     if what == "replayed":
         return f"Replayed by {entry.get('by')}."
     until = f" until {when(datetime.fromisoformat(entry['until']))}" if "until" in entry else ""

@@ -17,9 +17,19 @@ class Kind(NamedTuple):
 
 KINDS = {
     "smtp": Kind("Email: SMTP", "email", "smtp.Smtp"),
+    "anymail": Kind("Email: Brevo, Mailgun, Postmark or Resend", "email", "email_api.EmailApi"),
+    "twilio": Kind("SMS: Twilio", "sms", "twilio.Twilio"),
+    "fcm": Kind("Push to Android and iOS: Firebase", "push:fcm", "fcm.Fcm"),
+    "webpush": Kind("Push to browsers: Web Push", "push:web", "webpush.WebPush"),
+    "slack": Kind("Slack: bot", "slack:bot", "slack.SlackBot"),
 }
 # Routes that need no setting up, as each address says all there is to know.
-BUILT_IN_KINDS: dict[str, Kind] = {}
+BUILT_IN_KINDS = {
+    "slack_hook": Kind("Slack: incoming webhook", "slack:hook", "slack.SlackHook"),
+    "webhook": Kind("Webhook", "webhook", "webhook.Webhook"),
+}
+# Each of their addresses is a server of its own, so the speed of one says nothing about the next.
+MANY_SERVERS = {"webpush", *BUILT_IN_KINDS}
 # What the demo uses for every route.
 CAPTURE = "capture"
 

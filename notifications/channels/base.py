@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 from uuid import UUID
 
 from django import forms
+from django.conf import settings
+from django.http import HttpRequest
 
 
 @dataclass(slots=True)
@@ -33,14 +35,44 @@ class Fault(StrEnum):
     PERMANENT = "permanent"  # This message never will.
     DEAD_ADDRESS = "dead_address"  # No message to this address will.
     PROVIDER = "provider"  # Unreachable, silent or refusing our credentials: any message would have failed.
+    BUSY = "busy"  # It was not tried, as its own server has yet to answer earlier messages.
 
 
 class SendError(Exception):
+    suppress_as = "bounce"  # For a dead address, the cause on the suppression list.
+
     def __init__(self, fault: Fault, reply: str, *, retry_after: float | None = None) -> None:
         super().__init__(reply)
         self.fault = fault
         self.reply = reply
         self.retry_after = retry_after
+
+
+class Receipt(str):
+    """A provider's id for an SMS, with the number of segments that it is billed as."""
+
+    segments = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What a provider's callback says about a message, an address, or both."""
+
+    address: str
+    notification_id: str = ""
+    provider_message_id: str = ""
+    arrived: bool | None = None  # None where it is not the message's final state.
+    reply: str = ""
+    suppress_as: str = ""
+    resubscribed: bool = False
+
+
+def callback_url(name: str) -> str:
+    return f"{settings.PUBLIC_URL}/callbacks/{name}"
+
+
+def secret_fields(form: type[forms.Form]) -> list[str]:
+    return [name for name, each in form.base_fields.items() if isinstance(each.widget, forms.PasswordInput)]
 
 
 # The provider's own id for an accepted message (empty where it gives none), or the failure.
@@ -53,6 +85,8 @@ class Transport:
     channel: ClassVar[str]
     # What an operator fills in. Its cleaned data is `config`; fields with a password widget are secrets.
     config_form: ClassVar[type[forms.Form]] = forms.Form
+    callback_name = ""  # The end of its callback URL, if it has one.
+    callback_login = ""  # The form of the credentials that an operator puts into that URL.
 
     def __init__(self, config: Mapping[str, Any]) -> None:
         self.config = config
@@ -72,6 +106,10 @@ class Transport:
                 yield message, self.send(message)
             except SendError as error:
                 yield message, error
+
+    def read_callback(self, request: HttpRequest) -> list[Report] | None:
+        """What a callback reports, or None unless it proves that it comes from this provider."""
+        return None
 
     def close(self) -> None:
         """Drop the connection. A later send opens a new one."""

@@ -27,6 +27,18 @@ _OPTIONS = ("timeout", "messages_per_connection")
 _ENCODING_HINT = "Percent-encode any of / ? # [ ] in the user name and password."
 
 
+class SenderField(forms.CharField):
+    def __init__(self) -> None:
+        super().__init__(label="From", help_text="Such as: Lettings &lt;lettings@example.com&gt;")
+
+    def validate(self, value: str) -> None:
+        super().validate(value)
+        try:
+            parse_sender(value)
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+
 class SmtpForm(forms.Form):
     host = forms.RegexField(
         re.compile(r"^(?:(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)\Z", re.ASCII | re.I),
@@ -47,7 +59,7 @@ class SmtpForm(forms.Form):
     )
     username = forms.CharField(required=False)
     password = forms.CharField(required=False, strip=False, widget=forms.PasswordInput)
-    from_email = forms.CharField(label="From", help_text="Such as: Lettings <lettings@example.com>")
+    from_email = SenderField()
     timeout = forms.FloatField(
         required=False,
         initial=MAX_TIMEOUT,
@@ -56,14 +68,6 @@ class SmtpForm(forms.Form):
         help_text="Seconds to wait for each answer.",
     )
     messages_per_connection = forms.IntegerField(required=False, initial=MESSAGES_PER_CONNECTION, min_value=1)
-
-    def clean_from_email(self) -> str:
-        from_email: str = self.cleaned_data["from_email"]
-        try:
-            parse_sender(from_email)
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from None
-        return from_email
 
     def clean(self) -> None:
         if self.cleaned_data.get("password") and not self.cleaned_data.get("username"):

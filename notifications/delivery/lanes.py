@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from core import processes
-from notifications.channels import transport_class
+from notifications.channels import MANY_SERVERS, transport_class
 from notifications.channels.base import Fault, Message, Outcome, SendError, Transport
 from notifications.delivery.attempts import Send
 from notifications.models import Provider
@@ -120,7 +120,8 @@ class Lanes:
                 silence = now - line.moved_at
                 latency = silence if silence > STALLED_AFTER and line.in_flight else line.quickest
                 allowed = max(1, line.provider.connections // processes.sharing)
-                line.width = min(allowed, max(2, math.ceil(latency / LATENCY_PER_LANE)))
+                wanted = allowed if line.provider.kind in MANY_SERVERS else math.ceil(latency / LATENCY_PER_LANE)
+                line.width = min(allowed, max(2, wanted))
                 for slot in set(range(min(line.width, len(line.queue) + line.in_flight))) - line.slots.keys():
                     line.slots[slot] = threading.Thread(target=self._lane, args=(line, slot), name="lane", daemon=True)
                     line.slots[slot].start()

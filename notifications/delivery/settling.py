@@ -1,6 +1,7 @@
 """Recording how attempts went, and what follows: sent, a retry, or a dead letter."""
 
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -10,10 +11,10 @@ from django.utils import timezone
 from accounts.models import Device
 from core.batches import sweep_transaction
 from notifications import outcomes, suppressions
-from notifications.channels.base import Fault, SendError
+from notifications.channels.base import Fault, Receipt, SendError
 from notifications.delivery import breaker
 from notifications.delivery.attempts import Attempt, Send
-from notifications.models import Notification, Suppression, WebhookEndpoint
+from notifications.models import Notification, WebhookEndpoint
 from notifications.states import WEBHOOK, Reason, Status
 
 RETRY_SECONDS = (60, 300, 1500)
@@ -24,6 +25,7 @@ LONGEST_RETRY_AFTER = 24 * 3600
 LONGEST_PROVIDER_WAIT = 15
 # A message that has failed this often while others got through is slowed down: each try could be a duplicate.
 SUSPECT_AFTER = 10
+LONGEST_BUSY_WAIT = 600
 LONGEST_REPLY = 1000
 FIELDS = ["attempts", "failures", "trips", "devices_done", "provider", "provider_message_id", "sent_at"]
 
@@ -32,12 +34,16 @@ def conclude(attempt: Attempt, now: datetime) -> None:
     """Work out the row's next state from its finished sends. Nothing is saved."""
     row = attempt.row
     retry: list[tuple[Send, SendError]] = []
-    unsent, last_fault = attempt.left_out, None
+    unsent, tried, last_fault = attempt.left_out, False, None
     for send in attempt.sends:
         outcome = send.outcome
         if outcome is None:
             unsent = True
             continue
+        if isinstance(outcome, SendError) and outcome.fault is Fault.BUSY:
+            retry.append((send, outcome))
+            continue
+        tried = True
         if isinstance(outcome, SendError):
             row.note(
                 now, "attempt", provider=send.provider.name, fault=outcome.fault, reply=outcome.reply[:LONGEST_REPLY]
@@ -49,9 +55,11 @@ def conclude(attempt: Attempt, now: datetime) -> None:
         else:
             row.sent_at = row.sent_at or now
             row.provider, row.provider_message_id = send.provider.name, outcome[:255] or None
+            if isinstance(outcome, Receipt):
+                row.note(now, "billed", segments=outcome.segments)
         if send.part.device_id:
             row.devices_done += f"{send.part.device_id.hex} "
-    row.attempts += any(send.outcome is not None for send in attempt.sends)
+    row.attempts += tried
     if retry and _plan_retry(row, retry, now):
         return
     if unsent and not retry:
@@ -67,18 +75,23 @@ def conclude(attempt: Attempt, now: datetime) -> None:
 def _plan_retry(row: Notification, failed: list[tuple[Send, SendError]], now: datetime) -> bool:
     """Return False where the message has used up its attempts."""
     wait: float
+    why = ""
     if any(error.fault is Fault.TRANSIENT for _, error in failed):
         row.failures += 1
         schedule = WEBHOOK_RETRY_SECONDS if row.channel == WEBHOOK else RETRY_SECONDS
         if row.failures > len(schedule):
             return False
         reason, wait = Reason.RETRY, schedule[row.failures - 1] * random.uniform(1, 1 + JITTER)  # noqa: S311
+    elif all(error.fault is Fault.BUSY for _, error in failed):
+        # The wait grows with its age, or a dead server's backlog would be claimed over and over.
+        wait = min(max(1, (now - row.scheduled_at).total_seconds() / 2), LONGEST_BUSY_WAIT)
+        reason, wait, why = Reason.RETRY, wait * random.uniform(1, 2), failed[0][1].reply  # noqa: S311
     else:
         row.trips += 1
         reason, wait = Reason.PROVIDER_DOWN, _provider_wait(row, failed[0][0])
     asked = max(min(error.retry_after or 0, LONGEST_RETRY_AFTER) for _, error in failed)
     until = now + timedelta(seconds=max(wait, asked))
-    row.move(Status.PENDING, reason, now, until, until=until)
+    row.move(Status.PENDING, reason, now, until, until=until, why=why)
     return True
 
 
@@ -118,4 +131,9 @@ def _retire(sends: list[Send], now: datetime) -> None:
         Device.objects.filter(id__in=devices).update(retired_at=now)
     if endpoints := [send.attempt.row.source_id for send in sends if send.part.route == WEBHOOK]:
         WebhookEndpoint.objects.filter(id__in=endpoints).update(is_active=False)
-    suppressions.suppress([send.part.address for send in sends if send.part.address_hash], Suppression.Cause.BOUNCE)
+    by_cause = defaultdict(list)
+    for send in sends:
+        if send.part.address_hash and isinstance(send.outcome, SendError):
+            by_cause[send.outcome.suppress_as].append(send.part.address)
+    for cause, addresses in by_cause.items():
+        suppressions.suppress(addresses, cause)

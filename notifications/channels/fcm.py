@@ -1,0 +1,107 @@
+"""Push to Android and iOS through Firebase Cloud Messaging's HTTP v1 API."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from time import time
+from typing import Any
+from urllib.parse import quote
+
+import orjson
+from django import forms
+from google.auth.exceptions import GoogleAuthError
+from google.auth.transport.requests import Request
+from google.oauth2.service_account import Credentials
+
+from notifications.channels.base import Fault, Message, SendError
+from notifications.channels.http import ApiForm, HttpTransport, json_of, succeeded
+from notifications.channels.text import fit_push, seconds_to_live
+
+API_URL = "https://fcm.googleapis.com"
+TOKEN_URL = "https://oauth2.googleapis.com/token"  # noqa: S105
+SCOPE = "https://www.googleapis.com/auth/firebase.messaging"
+LARGEST_PAYLOAD = 3800  # Of 4,096 bytes. FCM adds keys of its own on the way to Apple.
+LONGEST_TTL = 28 * 24 * 3600
+FAULTS = {
+    "UNREGISTERED": Fault.DEAD_ADDRESS,
+    # These two concern one token or one platform, so they must not open the breaker for every other device.
+    "SENDER_ID_MISMATCH": Fault.PERMANENT,
+    "THIRD_PARTY_AUTH_ERROR": Fault.TRANSIENT,
+}
+WAITS = {429: 60, 500: 10, 503: 10}
+
+
+def _credentials(key_file: str, api_url: str = "") -> Any:
+    """Only the key and its names are read. A key file's own URLs could send requests anywhere."""
+    key = orjson.loads(key_file)
+    info = {name: key[name] for name in ("project_id", "client_email", "private_key")}
+    info |= {"private_key_id": key.get("private_key_id"), "token_uri": f"{api_url}/token" if api_url else TOKEN_URL}
+    return Credentials.from_service_account_info(info, scopes=[SCOPE])  # type: ignore[no-untyped-call]
+
+
+class FcmForm(ApiForm):
+    key_file = forms.CharField(widget=forms.PasswordInput, help_text="Paste the service account's whole JSON key file.")
+    field_order = ["key_file"]
+
+    def clean_key_file(self) -> str:
+        key_file: str = self.cleaned_data["key_file"]
+        try:
+            _credentials(key_file)
+        except (ValueError, KeyError, TypeError, GoogleAuthError):
+            raise forms.ValidationError(
+                "This is not a key file with project_id, client_email and private_key."
+            ) from None
+        return key_file
+
+
+class Fcm(HttpTransport):
+    channel = "push"
+    config_form = FcmForm
+
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        super().__init__(config)
+        self._credentials = _credentials(config["key_file"], config.get("api_url", ""))
+
+    def send(self, message: Message) -> str:
+        data = {
+            key: each if isinstance(each, str) else orjson.dumps(each).decode() for key, each in message.data.items()
+        }
+        data["notification_id"] = tag = str(message.id)
+        content = fit_push(
+            message, LARGEST_PAYLOAD, lambda title, body: {"notification": {"title": title, "body": body}, "data": data}
+        )
+        ttl, is_low = seconds_to_live(message, LONGEST_TTL), message.priority == "low"
+        # With the tag and the collapse id, a repeat replaces what the device already shows.
+        android = {"priority": "NORMAL" if is_low else "HIGH", "ttl": f"{ttl}s", "notification": {"tag": tag}}
+        apns = {
+            "apns-collapse-id": tag,
+            "apns-priority": "5" if is_low else "10",
+            "apns-expiration": str(int(time()) + ttl),
+        }
+        body = {"message": {"token": message.address, **content, "android": android, "apns": {"headers": apns}}}
+        project = quote(str(self._credentials.project_id), safe="")
+        response = self.post(
+            f"{self.config.get('api_url') or API_URL}/v1/projects/{project}/messages:send",
+            data=orjson.dumps(body),
+            headers={"Authorization": f"Bearer {self._token()}", "Content-Type": "application/json"},
+        )
+        answer = json_of(response)
+        if succeeded(response):
+            return str(answer.get("name", ""))
+        error = answer.get("error")
+        codes = [detail.get("errorCode") for detail in error.get("details", ())] if isinstance(error, dict) else []
+        fault = next((FAULTS[code] for code in codes if code in FAULTS), None)
+        if response.status_code == 401 and not fault:
+            self._credentials.token = None
+        raise self.refusal(response, fault, wait=WAITS.get(response.status_code, 0))
+
+    @cached_property
+    def _google(self) -> Request:
+        return Request(self.session)  # Kept, as it closes the session when it is dropped.
+
+    def _token(self) -> str:
+        if not self._credentials.valid:
+            try:
+                self._credentials.refresh(self._google)
+            except GoogleAuthError as error:
+                raise SendError(Fault.PROVIDER, f"Google gave no access token: {error.args[0]}") from None
+        return str(self._credentials.token)

@@ -1,0 +1,134 @@
+"""What every HTTP transport shares: the guarded session, and one reading of statuses and `Retry-After`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from time import time
+from typing import Any, ClassVar
+from urllib.parse import unquote, urlsplit
+
+import orjson
+import requests
+from django import forms
+from django.utils.http import parse_http_date_safe
+from requests_hardened.ip_filter import InvalidIPAddress
+
+from notifications.channels import guard
+from notifications.channels.base import Fault, SendError, Transport, secret_fields
+from notifications.channels.turns import turn
+
+SHORTEST_SECRET = 6  # A shorter part of a URL, such as "api", is an ordinary word.
+LONGEST_QUOTE = 500
+
+
+def fault_of(status: int) -> Fault:
+    """What a status other than 2xx means, where the provider's own error code says nothing more."""
+    if status < 400 or status in (401, 402, 403, 404, 502, 503, 504):
+        return Fault.PROVIDER
+    return Fault.TRANSIENT if status in (408, 429) or status >= 500 else Fault.PERMANENT
+
+
+def retry_after(response: requests.Response) -> float | None:
+    value = response.headers.get("Retry-After", "").strip()
+    if value.isdecimal():
+        return float(value)
+    moment = parse_http_date_safe(value)
+    return max(0.0, moment - time()) if moment else None
+
+
+def json_of(response: requests.Response) -> dict[str, Any]:
+    """The answer's JSON object, or an empty one: error pages often come from a proxy in front of the provider."""
+    with suppress(orjson.JSONDecodeError):
+        if isinstance(data := orjson.loads(response.content), dict):
+            return data
+    return {}
+
+
+def succeeded(response: requests.Response) -> bool:
+    return 200 <= response.status_code < 300
+
+
+class ApiForm(forms.Form):
+    api_url = forms.CharField(
+        label="API address", required=False, help_text="Leave it empty, unless you use another region or a stand-in."
+    )
+
+    def clean_api_url(self) -> str:
+        url: str = self.cleaned_data["api_url"]
+        try:
+            if url:
+                guard.check_url(url)
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+        return url.rstrip("/")
+
+
+class HttpTransport(Transport):
+    # Whether each address is a server of its own. Its failures are then its message's, and never open a breaker.
+    posts_to_address: ClassVar[bool] = False
+
+    @cached_property
+    def session(self) -> requests.Session:
+        return guard.GuardedSession()
+
+    def close(self) -> None:
+        self.session.close()
+
+    def post(self, url: str, **options: Any) -> requests.Response:
+        """Return any answer at all, or raise `SendError`."""
+        with self.reaching():
+            return self.session.post(url, **options)
+
+    def post_in_turn(self, server: str, url: str, **options: Any) -> requests.Response:
+        with turn(server):
+            return self.post(url, **options)
+
+    @contextmanager
+    def reaching(self) -> Iterator[None]:
+        """Turn a request that got no answer into a `SendError`. The library's own words quote the URL."""
+        hopeless = Fault.PERMANENT if self.posts_to_address else Fault.PROVIDER
+        try:
+            yield
+        except InvalidIPAddress:
+            raise SendError(hopeless, guard.PRIVATE) from None
+        except ValueError:
+            raise SendError(hopeless, "The URL, or a credential, has characters that HTTP cannot carry.") from None
+        except requests.RequestException as error:
+            raise SendError(self._own(Fault.PROVIDER), _silence(error)) from None
+
+    def refusal(self, response: requests.Response, fault: Fault | None = None, *, wait: float = 0) -> SendError:
+        """The error for an answer that is not a success. `wait` is the delay where the answer names none."""
+        text = response.content.decode(errors="replace")
+        for secret in sorted(self._secrets(response), key=len, reverse=True):
+            text = text.replace(secret, "[hidden]")
+        if response.is_redirect:
+            text = "Redirects are not followed."
+        reply = f"HTTP {response.status_code} {' '.join(text.split())[:LONGEST_QUOTE]}".strip()
+        fault = self._own(fault or fault_of(response.status_code))
+        return SendError(fault, reply, retry_after=retry_after(response) or wait or None)
+
+    def _own(self, fault: Fault) -> Fault:
+        return Fault.TRANSIENT if self.posts_to_address and fault is Fault.PROVIDER else fault
+
+    def _secrets(self, response: requests.Response) -> set[str]:
+        """What an error page might repeat back."""
+        found = [str(self.config.get(name) or "") for name in secret_fields(self.config_form)]
+        found.append(str(response.request.headers.get("Authorization", "")).rpartition(" ")[2])
+        if self.posts_to_address:
+            url = urlsplit(response.url)
+            found += [*url.path.split("/"), *(pair.split("=", 1)[-1] for pair in url.query.split("&"))]
+            found.append(url.password or "")
+        return {form for secret in found for form in (secret, unquote(secret)) if len(form) >= SHORTEST_SECRET}
+
+
+def _silence(error: requests.RequestException) -> str:
+    if isinstance(error, requests.exceptions.SSLError):
+        return "No secure connection could be made. Check the server's certificate."
+    if isinstance(error, requests.ConnectTimeout):
+        return "The server did not take the connection in time."
+    cause: BaseException = error
+    while deeper := cause.__cause__ or cause.__context__:
+        cause = deeper
+    if isinstance(cause, TimeoutError):
+        return "No full answer came in time, so it may have arrived."
+    return f"The connection failed: {getattr(cause, 'strerror', None) or type(cause).__name__}."

@@ -1,0 +1,50 @@
+"""Shares a process's connections among users' servers, so that a slow or dead one cannot hold them all."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
+from time import monotonic
+
+from core import processes
+from notifications.channels.base import Fault, SendError
+
+FIRST_SHARE = 2
+LARGEST_SHARE = 16  # Half of a host's connections.
+SLOW_SECONDS = 2.0  # An answer that takes longer puts a server back to its first share.
+PATIENCE = 0.25  # The longest that a connection waits for its turn.
+
+_changed = threading.Condition()
+
+
+@dataclass
+class _Server:
+    share: int = FIRST_SHARE
+    last_took: float = 0.0
+    started: list[float] = field(default_factory=list)
+
+
+@lru_cache(maxsize=4096)
+def _server(name: str) -> _Server:
+    return _Server()
+
+
+@contextmanager
+def turn(name: str) -> Iterator[None]:
+    """Hold one of a server's connections, or raise a `SendError` that costs the message no attempt."""
+    with _changed:
+        server = _server(name)
+        is_prompt = server.last_took < PATIENCE and all(monotonic() - each < PATIENCE for each in server.started)
+        if not _changed.wait_for(lambda: len(server.started) < server.share, PATIENCE if is_prompt else 0):
+            raise SendError(Fault.BUSY, "Its server had not answered earlier messages yet.")
+        server.started.append(started := monotonic())
+    try:
+        yield
+    finally:
+        with _changed:
+            server.started.remove(started)
+            server.last_took = monotonic() - started
+            grown = min(server.share + 1, max(FIRST_SHARE, LARGEST_SHARE // processes.sharing))
+            server.share = grown if server.last_took < SLOW_SECONDS else FIRST_SHARE
+            _changed.notify_all()

@@ -1,0 +1,125 @@
+"""SMS through Twilio, and the callbacks that it signs."""
+
+import hmac
+from base64 import b64encode
+from urllib.parse import urlsplit
+
+from django import forms
+from django.conf import settings
+from django.http import HttpRequest
+
+from notifications.channels.base import Fault, Message, Receipt, Report, callback_url
+from notifications.channels.http import ApiForm, HttpTransport, json_of, succeeded
+from notifications.channels.text import cut, plain, seconds_to_live, utf16_units
+
+API_URL = "https://api.twilio.com"
+LONGEST_BODY = 1600
+LONGEST_VALIDITY = 36_000
+# Error codes that say that no later message will reach the number, and the cause that it is suppressed with.
+DEAD_NUMBERS = {"21211": "bounce", "21614": "bounce", "30006": "bounce", "21610": "stop"}
+BAD_SENDER = {"21212", "21606", "21659", "21701"}
+STOP_WORDS = {"STOP", "STOPALL", "UNSUBSCRIBE", "END", "QUIT", "CANCEL", "REVOKE", "OPTOUT"}
+START_WORDS = {"START", "UNSTOP"}
+ARRIVED = {"delivered": True, "read": True, "undelivered": False, "failed": False}
+
+
+class TwilioForm(ApiForm):
+    account_sid = forms.RegexField(
+        r"^AC[0-9a-fA-F]{32}\Z",
+        label="Account SID",
+        strip=True,
+        error_messages={"invalid": "This is AC and 32 hexadecimal digits."},
+    )
+    auth_token = forms.CharField(widget=forms.PasswordInput)
+    sender = forms.RegexField(
+        r"^(\+[0-9]{6,15}|MG[0-9a-fA-F]{32}|[A-Za-z0-9 ]{1,11})\Z",
+        strip=True,
+        help_text="A number such as +14155550123, a messaging service's SID, or a name of up to 11 characters.",
+    )
+    field_order = ["account_sid", "auth_token", "sender"]
+
+
+class Twilio(HttpTransport):
+    channel = "sms"
+    config_form = TwilioForm
+    callback_name = "twilio"
+
+    def send(self, message: Message) -> str:
+        account, sender = self.config["account_sid"], self.config["sender"]
+        form = {
+            "To": message.address,
+            "MessagingServiceSid" if sender.startswith("MG") and len(sender) == 34 else "From": sender,
+            "Body": cut(plain(message), LONGEST_BODY, utf16_units),
+            "ValidityPeriod": seconds_to_live(message, LONGEST_VALIDITY),
+        }
+        if settings.PUBLIC_URL_IS_SET:
+            # The fragment has Twilio repeat a callback that fails.
+            form["StatusCallback"] = f"{callback_url(self.callback_name)}?id={message.id}#rc=3&rp=ct,rt,5xx"
+        url = f"{self.config.get('api_url') or API_URL}/2010-04-01/Accounts/{account}/Messages.json"
+        response = self.post(url, data=form, auth=(account, self.config["auth_token"]))
+        answer = json_of(response)
+        if not succeeded(response):
+            code = str(answer.get("code"))
+            if code in DEAD_NUMBERS:
+                error = self.refusal(response, Fault.DEAD_ADDRESS)
+                error.suppress_as = DEAD_NUMBERS[code]
+                raise error
+            raise self.refusal(response, Fault.PROVIDER if code in BAD_SENDER else None)
+        if not answer.get("sid"):
+            raise self.refusal(response, Fault.PROVIDER)
+        receipt = Receipt(answer["sid"])
+        receipt.segments = int(answer.get("num_segments") or 0) or segments(form["Body"])
+        return receipt
+
+    def read_callback(self, request: HttpRequest) -> list[Report] | None:
+        if not self._is_signed(request):
+            return None
+        form = request.POST
+        if (status := form.get("MessageStatus", "")) in ARRIVED:
+            code = form.get("ErrorCode", "")
+            report = Report(
+                address=form.get("To", ""),
+                notification_id=request.GET.get("id", ""),
+                provider_message_id=form.get("MessageSid", ""),
+                arrived=ARRIVED[status],
+                reply=f"Twilio reported it {status}, with error {code}." if code else "",
+                suppress_as=DEAD_NUMBERS.get(code, ""),
+            )
+            return [report]
+        word = (form.get("OptOutType") or form.get("Body", "")).strip(" \r\n.!").upper()
+        if word in STOP_WORDS:
+            return [Report(address=form.get("From", ""), suppress_as="stop")]
+        return [Report(address=form.get("From", ""), resubscribed=True)] if word in START_WORDS else []
+
+    def _is_signed(self, request: HttpRequest) -> bool:
+        fields = "".join(name + value for name, values in sorted(request.POST.lists()) for value in sorted(set(values)))
+        given = request.headers.get("X-Twilio-Signature", "").encode()
+        query = request.META.get("QUERY_STRING", "")
+        url = urlsplit(callback_url(self.callback_name))._replace(query=query)
+        bare = url.netloc.removesuffix(f":{url.port}")
+        # Twilio signs some URLs with their port and some without.
+        for host in (bare, f"{bare}:{url.port or (443 if url.scheme == 'https' else 80)}"):
+            signed = (url._replace(netloc=host).geturl() + fields).encode()
+            if hmac.compare_digest(b64encode(hmac.digest(self.config["auth_token"].encode(), signed, "sha1")), given):
+                return True
+        return False
+
+
+GSM_DOUBLE = frozenset("^{}\\[]~|€\f")
+GSM = GSM_DOUBLE | frozenset("\n\r£¥èéùìòÇØøÅåΔΦΓΛΩΠΨΣΘΞÆæßÉ¤¡ÄÖÑÜ§¿äöñüà") | set(map(chr, range(32, 127))) - {"`"}
+
+
+def segments(body: str) -> int:
+    """How many parts an SMS is billed as. Twilio leaves this open when a messaging service picks the sender."""
+    if GSM.issuperset(body):
+        sizes, alone, each = [1 + (character in GSM_DOUBLE) for character in body], 160, 153
+    else:
+        sizes, alone, each = [utf16_units(character) for character in body], 70, 67
+    if sum(sizes) <= alone:
+        return 1
+    count, used = 1, 0
+    for size in sizes:
+        if used + size > each:
+            count, used = count + 1, 0
+        used += size
+    return count

@@ -1,0 +1,25 @@
+"""Outgoing webhooks, signed as the Standard Webhooks specification says."""
+
+from django.utils import timezone
+from standardwebhooks import Webhook as Signer
+
+from notifications.channels.base import Fault, Message
+from notifications.channels.http import HttpTransport, succeeded
+
+
+class Webhook(HttpTransport):
+    channel = "webhook"
+    posts_to_address = True
+
+    def send(self, message: Message) -> str:
+        now, secrets = timezone.now(), message.data["secret"].split()  # Two, for a day after a rotation.
+        headers = {
+            "Content-Type": "application/json",
+            "webhook-id": str(message.id),
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": " ".join(Signer(each).sign(str(message.id), now, message.text) for each in secrets),
+        }
+        response = self.post_in_turn(message.address, message.address, data=message.text.encode(), headers=headers)
+        if not succeeded(response):
+            raise self.refusal(response, Fault.DEAD_ADDRESS if response.status_code == 410 else None)
+        return ""

@@ -1,0 +1,85 @@
+"""Push to browsers: RFC 8030, with RFC 8291's encryption and RFC 8292's VAPID."""
+
+from base64 import urlsafe_b64encode
+from collections.abc import Mapping
+from time import time
+from typing import Any
+from urllib.parse import urlsplit
+
+import orjson
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from django import forms
+from py_vapid import Vapid, VapidException
+from pywebpush import WebPusher, WebPushException
+
+from notifications.channels.base import Fault, Message, SendError
+from notifications.channels.http import HttpTransport, succeeded
+from notifications.channels.text import fit_push, seconds_to_live
+
+LARGEST_PAYLOAD = 3993
+LONGEST_TTL = 28 * 24 * 3600
+TOKEN_SECONDS = 12 * 3600
+URGENCY = {"high": "high", "medium": "normal", "low": "low"}
+
+
+def _base64(data: bytes) -> str:
+    return urlsafe_b64encode(data).rstrip(b"=").decode()
+
+
+class WebPushForm(forms.Form):
+    contact = forms.EmailField(help_text="Push services write here if they have a problem with your messages.")
+    private_key = forms.CharField(
+        label="VAPID private key",
+        required=False,
+        widget=forms.PasswordInput,
+        help_text="Duebell makes one if you give none. Browsers must subscribe again when it changes.",
+    )
+
+    def clean_private_key(self) -> str:
+        key: str = self.cleaned_data["private_key"]
+        key = key or _base64(ec.generate_private_key(ec.SECP256R1()).private_numbers().private_value.to_bytes(32))
+        try:
+            public = Vapid.from_string(key).public_key.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
+        except ValueError:
+            raise forms.ValidationError("This is not a P-256 private key in URL-safe base64.") from None
+        self.cleaned_data["public_key"] = _base64(public)
+        return key
+
+
+class WebPush(HttpTransport):
+    channel = "push"
+    config_form = WebPushForm
+    posts_to_address = True
+
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        super().__init__(config)
+        self._vapid = Vapid.from_string(config["private_key"])
+
+    def send(self, message: Message) -> str:
+        content = fit_push(
+            message,
+            LARGEST_PAYLOAD,
+            lambda title, body: {"id": message.id, "title": title, "body": body, "data": message.data},
+        )
+        try:
+            subscription = orjson.loads(message.address)
+            url = urlsplit(subscription["endpoint"])
+            origin = f"{url.scheme}://{url.netloc}"
+            body = WebPusher(subscription).encode(orjson.dumps(content))["body"]
+            claims = {"aud": origin, "sub": f"mailto:{self.config['contact']}", "exp": int(time()) + TOKEN_SECONDS}
+            authorization = self._vapid.sign(claims)
+        except (ValueError, LookupError, TypeError, AttributeError, WebPushException, VapidException):
+            raise SendError(Fault.PERMANENT, "This is not a subscription with an endpoint and valid keys.") from None
+        headers = {
+            **authorization,
+            "Content-Encoding": "aes128gcm",
+            "Content-Type": "application/octet-stream",
+            "TTL": str(seconds_to_live(message, LONGEST_TTL)),
+            "Urgency": URGENCY[message.priority],
+            "Topic": message.id.hex,  # A repeat replaces one that still waits.
+        }
+        response = self.post_in_turn(origin, subscription["endpoint"], data=body, headers=headers)
+        if not succeeded(response):
+            raise self.refusal(response, Fault.DEAD_ADDRESS if response.status_code in (404, 410) else None)
+        return ""
