@@ -32,6 +32,7 @@ urlpatterns = [
     path("admin/password_change/", admin.site.admin_view(login_pages.change_password)),
     path("admin/", admin.site.urls),
     path("", include("accounts.urls")),
+    path("", include("notifications.urls")),
     path("", include("reminders.urls")),
     path("", include("leases.urls")),
     path("", RedirectView.as_view(pattern_name="admin:index")),

@@ -1,12 +1,29 @@
 """Setting up providers."""
 
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any
+from uuid import UUID
+
 from django.conf import settings
 from django.db import transaction
 
+from accounts.addresses import clean_email, clean_phone
+from accounts.scopes import Scope
+from core import audit, records
+from core.actors import Actor
+from core.duties import wake
+from core.errors import Invalid, NotFound
+from core.fields import new_id
+from notifications.channels import KINDS, transport_class
+from notifications.channels.base import Message, SendError, Transport, callback_url, secret_fields
 from notifications.channels.smtp import config_from_url
 from notifications.models import Provider
 
 ENVIRONMENT_PROVIDER = "EMAIL_URL"
+FOLLOWS_ENVIRONMENT = "This provider follows EMAIL_URL, so only its rank and limits can be changed here."
+TUNING = ("rank", "send_rate", "connections")
+DESTINATIONS = ("host", "port", "api_url", "service")  # The settings that say where secrets are sent.
 CLOSED_BREAKER = {"failures_in_row": 0, "probe_at": None, "probes_passed": 0, "failing_since": None, "last_error": ""}
 
 
@@ -22,3 +39,106 @@ def sync_environment_provider() -> None:
     )
     if provider.config != config:
         Provider.objects.filter(id=provider.id).update(config=config, **CLOSED_BREAKER)
+
+
+def transport_of(provider: Provider) -> Transport:
+    return transport_class(provider.kind)(provider.config)
+
+
+def callback_address(provider: Provider) -> str:
+    """The URL to give the provider, with a placeholder for any secret in it. Empty for kinds that have none."""
+    if not KINDS[provider.kind].calls_back:
+        return ""
+    transport = transport_of(provider)
+    url = callback_url(transport.callback_name)
+    return url.replace("://", f"://{transport.callback_login}@", 1) if transport.callback_login else url
+
+
+def clean_config(kind: str, given: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Check a kind's settings. A secret that is left blank stays as it is stored."""
+    form_class = transport_class(kind).config_form
+    kept = [name for name in secret_fields(form_class) if stored.get(name) and not given.get(name)]
+    form = form_class({**given, **{name: stored[name] for name in kept}})
+    problems = [
+        {"field": name, "message": str(message)} for name, messages in form.errors.items() for message in messages
+    ]
+    if not problems and any(form.cleaned_data.get(name) != stored.get(name) for name in DESTINATIONS):
+        # Or a secret could be read by pointing the provider at one's own server.
+        problems = [{"field": name, "message": "Enter this again, as it would go to another server."} for name in kept]
+    if problems:
+        raise Invalid(problems[0]["message"], details=problems)
+    return form.cleaned_data
+
+
+@transaction.atomic
+def create_provider(kind: str, values: Mapping[str, Any], config: Mapping[str, Any], *, actor: Actor) -> Provider:
+    actor.require(Scope.SYSTEM_ADMIN)
+    if kind not in KINDS:
+        raise Invalid(f"Expected one of: {', '.join(KINDS)}.", field="kind")
+    provider = Provider(kind=kind, config=clean_config(kind, config, {}), **values)
+    _save(provider)
+    audit.record(actor, "created", provider, name=provider.name, kind=kind)
+    return provider
+
+
+@transaction.atomic
+def update_provider(
+    provider_id: UUID, values: Mapping[str, Any], config: Mapping[str, Any] | None = None, *, actor: Actor
+) -> Provider:
+    """Its breaker closes, so that what waits is tried at once with the new settings."""
+    actor.require(Scope.SYSTEM_ADMIN)
+    provider = records.fetch(Provider.objects.select_for_update(no_key=True), id=provider_id)
+    if provider.from_environment and (config is not None or set(values) - set(TUNING)):
+        raise Invalid(FOLLOWS_ENVIRONMENT)
+    changed = [name for name, value in values.items() if getattr(provider, name) != value]
+    if config is not None:
+        stored, provider.config = provider.config, clean_config(provider.kind, config, provider.config)
+        changed += [name for name, value in provider.config.items() if stored.get(name) != value]
+    for name, value in {**values, **CLOSED_BREAKER}.items():
+        setattr(provider, name, value)
+    _save(provider)
+    audit.record(actor, "updated", provider, name=provider.name, fields=changed)
+    return provider
+
+
+def _save(provider: Provider) -> None:
+    if provider.name == ENVIRONMENT_PROVIDER and not provider.from_environment:
+        raise Invalid("This name is kept for the provider that the setting makes.", field="name")
+    for name in ("send_rate", "connections"):
+        if getattr(provider, name) == 0:
+            raise Invalid("This must be at least 1. To stop sending, pause the channel.", field=name)
+    provider.save()
+    wake("notifications.dispatch")
+
+
+@transaction.atomic
+def delete_provider(provider_id: UUID, *, actor: Actor) -> None:
+    actor.require(Scope.SYSTEM_ADMIN)
+    provider = records.fetch(Provider.objects.select_for_update(), id=provider_id)
+    if provider.from_environment:
+        raise Invalid(FOLLOWS_ENVIRONMENT)
+    audit.record(actor, "deleted", provider, name=provider.name)
+    provider.delete()
+
+
+def send_test(provider: Provider, address: str, *, actor: Actor) -> None:
+    """Send one message now, past the queue and the breaker. Call it outside any transaction."""
+    actor.require(Scope.SYSTEM_ADMIN)
+    if settings.DEMO:
+        raise Invalid("The demo sends nothing.")
+    clean = {"email": clean_email, "sms": clean_phone}.get(KINDS[provider.kind].route, str)
+    text = f"The provider {provider.name} works."
+    message = Message(new_id(), clean(address), "A test from Duebell", text)
+    audit.record(actor, "tested", provider, name=provider.name)
+    with closing(transport_of(provider)) as transport:
+        try:
+            transport.send(message)
+        except SendError as error:
+            raise Invalid(f"It was not sent. {error.reply}") from None
+
+
+def vapid_public_key() -> str:
+    provider = Provider.objects.filter(kind="webpush", is_active=True).first()
+    if provider is None:
+        raise NotFound("Web Push is not set up.")
+    return str(provider.config["public_key"])

@@ -1,8 +1,16 @@
 """The list of email addresses and phone numbers that nothing is sent to."""
 
 from collections.abc import Collection, Sequence
+from uuid import UUID
 
-from accounts.addresses import address_hash
+from django.db import transaction
+from django.db.models import QuerySet
+
+from accounts.addresses import address_hash, clean_email, clean_phone
+from accounts.scopes import Scope
+from core import audit, records
+from core.actors import Actor
+from core.errors import Invalid
 from core.queries import quick
 from notifications.models import Suppression
 
@@ -16,3 +24,44 @@ def suppressed_among(hashes: Collection[str]) -> set[str]:
     if not hashes:
         return set()
     return set(quick(Suppression).filter(address_hash__any=hashes).values_list("address_hash", flat=True))
+
+
+def normal_form(address: str) -> str:
+    try:
+        return clean_email(address.strip()) if "@" in address else clean_phone(address)
+    except Invalid:
+        message = "This is neither an email address nor a phone number with its country code."
+        raise Invalid(message, field="address") from None
+
+
+def find(address: str) -> QuerySet[Suppression]:
+    return Suppression.objects.filter(address_hash=str(address_hash(normal_form(address))))
+
+
+@transaction.atomic
+def add(address: str, *, actor: Actor) -> tuple[Suppression, bool]:
+    """Return the entry, and False where the address was on the list already."""
+    actor.require(Scope.NOTIFICATION_ADMIN)
+    address = normal_form(address)
+    row, created = Suppression.objects.get_or_create(address_hash=address_hash(address), defaults={"address": address})
+    if created:
+        audit.record(actor, "created", row)
+    return row, created
+
+
+@transaction.atomic
+def lift(suppression_id: UUID, *, actor: Actor) -> None:
+    actor.require(Scope.NOTIFICATION_ADMIN)
+    _remove(records.fetch(Suppression.objects.select_for_update(), id=suppression_id), actor)
+
+
+def resubscribe(address: str, *, actor: Actor) -> None:
+    """Its owner has answered START. That undoes anything but an operator's own entry."""
+    entries = Suppression.objects.filter(address_hash=str(address_hash(address)))
+    for row in entries.exclude(cause=Suppression.Cause.MANUAL):
+        _remove(row, actor)
+
+
+def _remove(row: Suppression, actor: Actor) -> None:
+    audit.record(actor, "lifted", row, cause=row.cause)
+    row.delete()

@@ -1,3 +1,3 @@
-from notifications.admin import batches, notifications, templates
+from notifications.admin import batches, notifications, providers, suppressions, templates, webhooks
 
-__all__ = ["batches", "notifications", "templates"]
+__all__ = ["batches", "notifications", "providers", "suppressions", "templates", "webhooks"]

@@ -4,10 +4,14 @@ from core.api.views import routes
 from notifications.api.batches import BatchViewSet
 from notifications.api.inbox import InboxViewSet
 from notifications.api.notifications import NotificationViewSet
+from notifications.api.push import PushViewSet
 from notifications.api.sending import SendingViewSet
+from notifications.api.suppressions import SuppressionViewSet
 from notifications.api.templates import TemplateViewSet
+from notifications.api.webhooks import WebhookViewSet
 
 urlpatterns = [
     *routes(notifications=NotificationViewSet, users=InboxViewSet, sending=SendingViewSet, templates=TemplateViewSet),
+    *routes(webhooks=WebhookViewSet, suppressions=SuppressionViewSet, push=PushViewSet),
     path("notifications/", include(routes(bulk=BatchViewSet))),
 ]

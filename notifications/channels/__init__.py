@@ -13,12 +13,13 @@ class Kind(NamedTuple):
     label: str
     route: str
     path: str  # Imported only once a provider of this kind is used.
+    calls_back: bool = False
 
 
 KINDS = {
     "smtp": Kind("Email: SMTP", "email", "smtp.Smtp"),
-    "anymail": Kind("Email: Brevo, Mailgun, Postmark or Resend", "email", "email_api.EmailApi"),
-    "twilio": Kind("SMS: Twilio", "sms", "twilio.Twilio"),
+    "anymail": Kind("Email: Brevo, Mailgun, Postmark or Resend", "email", "email_api.EmailApi", calls_back=True),
+    "twilio": Kind("SMS: Twilio", "sms", "twilio.Twilio", calls_back=True),
     "fcm": Kind("Push to Android and iOS: Firebase", "push:fcm", "fcm.Fcm"),
     "webpush": Kind("Push to browsers: Web Push", "push:web", "webpush.WebPush"),
     "slack": Kind("Slack: bot", "slack:bot", "slack.SlackBot"),

@@ -53,7 +53,7 @@ class Addresses:
         self._parts: dict[UUID | None, list[Part]]
         if self._by_source:
             endpoints = WebhookEndpoint.objects.filter(id__any={row.source_id for row in rows}, is_active=True)
-            self._parts = {each.id: [Part(WEBHOOK, each.url, secret=each.secret)] for each in endpoints}
+            self._parts = {each.id: [Part(WEBHOOK, each.url, secret=each.signing_secrets)] for each in endpoints}
         else:
             self._parts = {key: parts_for(channel, recipient) for key, recipient in recipients.items()}
         hashes = [part.address_hash for parts in self._parts.values() for part in parts if part.address_hash]

@@ -117,6 +117,8 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(blank=True, max_length=200)),
                 ("url", core.fields.EncryptedTextField(max_length=2000, verbose_name="URL")),
                 ("secret", core.fields.EncryptedTextField(editable=False)),
+                ("previous_secret", core.fields.EncryptedTextField(editable=False)),
+                ("rotated_at", models.DateTimeField(editable=False, null=True)),
                 (
                     "event_types",
                     models.JSONField(blank=True, default=list, help_text="Such as lease.*. Empty for all."),

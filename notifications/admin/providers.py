@@ -1,0 +1,147 @@
+from copy import deepcopy
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+
+from accounts.scopes import Scope
+from core.admin_base import ScopedAdmin, actor_of, show_problem
+from core.errors import Problem
+from notifications import providers
+from notifications.channels import KINDS, transport_class
+from notifications.channels.base import secret_fields
+from notifications.models import Provider
+from notifications.story import when
+
+ADDRESS_LABELS = {
+    "email": "Email address",
+    "sms": "Phone number",
+    "push:fcm": "Device token",
+    "push:web": "Subscription, as JSON",
+    "slack:bot": "Member or channel id",
+}
+
+
+class AddressForm(forms.Form):
+    address = forms.CharField(max_length=4096, widget=forms.TextInput(attrs={"class": "vTextField"}))
+
+
+def _kind(request: HttpRequest, provider: Provider | None) -> str:
+    return provider.kind if provider else request.GET["kind"]
+
+
+def _config_fields(kind: str, provider: Provider | None) -> dict[str, forms.Field]:
+    """The kind's own fields, filled in with what is stored, apart from its secrets."""
+    if provider and provider.from_environment:
+        return {}
+    form_class = transport_class(kind).config_form
+    fields, secrets = deepcopy(form_class().fields), secret_fields(form_class)
+    for name, field in fields.items():
+        if isinstance(field.widget, forms.TextInput | forms.PasswordInput | forms.EmailInput):
+            field.widget.attrs["class"] = "vTextField"
+        if name in secrets:
+            field.widget.attrs["autocomplete"] = "new-password"  # Or a browser fills in the operator's own.
+            if provider and provider.config.get(name):
+                field.required = False
+                field.widget.attrs["placeholder"] = "Stored. Leave empty to keep it."
+        elif provider:
+            field.initial = provider.config.get(name)
+    return fields
+
+
+@admin.register(Provider)
+class ProviderAdmin(ScopedAdmin[Provider]):
+    read_scope = write_scope = Scope.SYSTEM_ADMIN
+    list_display = ["name", "kind_name", "is_active", "rank", "state"]
+    actions = None
+
+    def has_delete_permission(self, request: HttpRequest, obj: Provider | None = None) -> bool:
+        return super().has_delete_permission(request, obj) and not (obj and obj.from_environment)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Provider | None = None) -> list[str]:
+        fixed = ["name", "is_active", "server"] if obj and obj.from_environment else []
+        return [*fixed, "kind_name", "state", "last_failure", "callback_url"]
+
+    def get_fieldsets(self, request: HttpRequest, obj: Provider | None = None) -> Any:
+        kind = _kind(request, obj)
+        state = ["kind_name", "state", "last_failure"] if obj else []
+        connection = [*_config_fields(kind, obj)] or ["server"]
+        callback = ["callback_url"] if obj and KINDS[kind].calls_back else []
+        return [
+            (None, {"fields": ["name", "is_active", *state]}),
+            (KINDS[kind].label, {"fields": connection + callback}),
+            ("Rank and limits", {"fields": providers.TUNING}),
+        ]
+
+    def get_form(self, request: HttpRequest, obj: Provider | None = None, change: bool = False, **kwargs: Any) -> Any:
+        kwargs["form"] = type("ProviderForm", (forms.ModelForm,), _config_fields(_kind(request, obj), obj))
+        return super().get_form(request, obj, change, **kwargs)
+
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        if (kind := request.GET.get("kind", "")) in KINDS:
+            return super().add_view(request, f"?kind={kind}", extra_context)
+        return self._page(request, "choose_kind.html", "Add a provider", kinds=KINDS)
+
+    def save_model(self, request: HttpRequest, obj: Provider, form: Any, change: bool) -> None:
+        config = {name: form.cleaned_data[name] for name in form.declared_fields}
+        values = {name: value for name, value in form.cleaned_data.items() if name not in config}
+        if change:
+            providers.update_provider(obj.id, values, config or None, actor=actor_of(request))
+        else:
+            obj.id = providers.create_provider(request.GET["kind"], values, config, actor=actor_of(request)).id
+
+    def delete_model(self, request: HttpRequest, obj: Provider) -> None:
+        providers.delete_provider(obj.id, actor=actor_of(request))
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.test_view)
+        return [path("<uuid:key>/test", view, name="notifications_provider_test"), *super().get_urls()]
+
+    def test_view(self, request: HttpRequest, key: UUID) -> HttpResponse:
+        if not self.has_change_permission(request):
+            raise PermissionDenied
+        provider = get_object_or_404(Provider, id=key)
+        form = AddressForm(request.POST or None)
+        form.fields["address"].label = ADDRESS_LABELS.get(KINDS[provider.kind].route, "Address")
+        if form.is_valid():
+            try:
+                providers.send_test(provider, form.cleaned_data["address"], actor=actor_of(request))
+            except Problem as problem:
+                show_problem(form, problem)
+            else:
+                self.message_user(request, f"{provider} accepted the test message.", messages.SUCCESS)
+                return redirect("admin:notifications_provider_change", key)
+        return self._page(request, "test.html", f"Send a test through {provider}", form=form)
+
+    def _page(self, request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
+        if not self.has_change_permission(request):
+            raise PermissionDenied
+        context |= self.admin_site.each_context(request) | {"title": title, "opts": self.opts}
+        return TemplateResponse(request, f"admin/notifications/provider/{template}", context)
+
+    @admin.display(description="Kind")
+    def kind_name(self, provider: Provider) -> str:
+        return KINDS[provider.kind].label
+
+    def state(self, provider: Provider) -> str:
+        if provider.probes_passed:
+            return "Recovering: trial messages are getting through."
+        if provider.probe_at:
+            return f"Down: its breaker is open. The next trial is at {when(provider.probe_at)}, or when you save it."
+        return f"Failing since {when(provider.failing_since)}." if provider.failing_since else "No failures."
+
+    def last_failure(self, provider: Provider) -> str:
+        return provider.last_error or self.get_empty_value_display()
+
+    def server(self, provider: Provider) -> str:
+        return f"{provider.config['host']}:{provider.config['port']}. {providers.FOLLOWS_ENVIRONMENT}"
+
+    @admin.display(description="Callback URL")
+    def callback_url(self, provider: Provider) -> str:
+        return providers.callback_address(provider)

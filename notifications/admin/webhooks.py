@@ -1,0 +1,100 @@
+from typing import Any
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+from django.utils.decorators import method_decorator
+from django.views.decorators.http import require_POST
+
+from accounts.scopes import Scope
+from core.admin_base import ScopedAdmin, actor_of, form_values
+from core.errors import Problem
+from notifications import events, webhooks
+from notifications.models import WebhookEndpoint
+
+DELIVERIES_SHOWN = 20
+
+
+class PatternsField(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> Any:
+        return list(dict.fromkeys((value or "").replace(",", " ").split()))
+
+
+class WebhookForm(forms.ModelForm[WebhookEndpoint]):
+    url = forms.CharField(label="URL", max_length=2000, widget=forms.TextInput(attrs={"class": "vLargeTextField"}))
+    event_types = PatternsField(required=False, widget=forms.TextInput(attrs={"class": "vLargeTextField"}))
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        known = ", ".join(sorted(events.EVENT_TYPES))
+        self.fields["event_types"].help_text = f"Empty for all, patterns such as lease.*, or any of: {known}."
+
+
+@admin.register(WebhookEndpoint)
+class WebhookAdmin(ScopedAdmin[WebhookEndpoint]):
+    read_scope = write_scope = Scope.SYSTEM_ADMIN
+    form = WebhookForm
+    fields = ["name", "url", "event_types", "is_active"]
+    list_display = ["__str__", "host", "events", "is_active"]
+    ordering = ["-id"]
+
+    def host(self, endpoint: WebhookEndpoint) -> str:
+        return urlsplit(endpoint.url).hostname or ""
+
+    def events(self, endpoint: WebhookEndpoint) -> str:
+        return ", ".join(endpoint.event_types) or "All"
+
+    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> HttpResponse:
+        if endpoint := context["original"]:
+            context["deliveries"] = webhooks.deliveries(endpoint.id).order_by("-id")[:DELIVERIES_SHOWN]
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: WebhookEndpoint, form: Any, change: bool) -> None:
+        values = form_values(form, changed_only=False)
+        if change:
+            webhooks.update_endpoint(obj.id, values, actor=actor_of(request))
+        else:
+            obj.id = webhooks.create_endpoint(values, actor=actor_of(request)).id
+
+    def response_add(self, request: HttpRequest, obj: WebhookEndpoint, post_url_continue: Any = None) -> HttpResponse:
+        return self._show_secret(request, WebhookEndpoint.objects.get(id=obj.id))
+
+    def delete_model(self, request: HttpRequest, obj: WebhookEndpoint) -> None:
+        webhooks.delete_endpoint(obj.id, actor=actor_of(request))
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.button_view)
+        return [path("<uuid:key>/do", view, name="notifications_webhookendpoint_do"), *super().get_urls()]
+
+    @method_decorator(require_POST)
+    def button_view(self, request: HttpRequest, key: UUID) -> HttpResponse:
+        if not self.has_change_permission(request):
+            raise PermissionDenied
+        actor = actor_of(request)
+        get_object_or_404(WebhookEndpoint, id=key)
+        try:
+            if "rotate" in request.POST:
+                return self._show_secret(request, webhooks.rotate_secret(key, actor=actor))
+            if "replay" in request.POST:
+                webhooks.replay(key, forms.UUIDField().clean(request.POST["replay"]), actor=actor)
+            else:
+                webhooks.send_test(key, actor=actor)
+            self.message_user(request, "The event is on its way. It shows under Deliveries.", messages.SUCCESS)
+        except (Problem, forms.ValidationError) as problem:
+            self.message_user(request, problem.message, messages.ERROR)
+        return redirect("admin:notifications_webhookendpoint_change", key)
+
+    def _show_secret(self, request: HttpRequest, endpoint: WebhookEndpoint) -> HttpResponse:
+        # A page of its own, as a flash message would put the secret into a cookie.
+        context = {"title": f"The secret of {endpoint}", "opts": self.opts, "endpoint": endpoint}
+        template = "admin/notifications/webhookendpoint/secret.html"
+        return TemplateResponse(request, template, self.admin_site.each_context(request) | context)

@@ -1,0 +1,112 @@
+from typing import Any
+from uuid import UUID
+
+import orjson
+from django.http import HttpRequest
+from rest_framework import serializers
+
+from accounts.scopes import Scope
+from core import records
+from core.api.inputs import Choice, Input, Many, Text
+from core.api.outputs import Output
+from core.api.pagination import PageQuery, paginate
+from core.api.views import ApiViewSet, Operation, action
+from notifications import events, webhooks
+from notifications.api.outputs import DeliveryOutput
+from notifications.models import Notification, WebhookEndpoint
+from notifications.states import Status
+
+
+class WebhookInput(Input):
+    url = Text(2000)
+    name = Text(200, allow_blank=True, default="")
+    event_types = Many(Text(100), 100, unique=True, default=list, help_text="Such as `lease.*`. Empty for all.")
+    is_active = serializers.BooleanField(default=True, help_text="An answer of 410 sets this to false.")
+
+
+class WebhookOutput(Output):
+    id = serializers.UUIDField()
+    name = serializers.CharField()
+    url = serializers.CharField()
+    event_types = serializers.ListField(child=serializers.CharField())
+    is_active = serializers.BooleanField()
+    rotated_at = serializers.DateTimeField(allow_null=True)
+    created_at = serializers.DateTimeField()
+
+
+class WebhookSecretOutput(WebhookOutput):
+    secret = serializers.CharField(help_text="It is shown only this once.")
+
+
+class EventTypesOutput(Output):
+    event_types = serializers.ListField(child=serializers.CharField())
+
+
+class WebhookDeliveryQuery(PageQuery):
+    status = Choice(Status.values, required=False)
+    event_id = Text(255, required=False)
+
+
+class WebhookDeliveryOutput(DeliveryOutput):
+    event = serializers.SerializerMethodField()
+    log = serializers.ListField(child=serializers.DictField(), help_text="Each failed attempt, with the answer.")
+
+    def get_event(self, row: Notification) -> dict[str, Any]:
+        return dict(orjson.loads(row.content.get("text", "{}")))
+
+
+class WebhookViewSet(ApiViewSet):
+    @Operation(Scope.SYSTEM_ADMIN, query=PageQuery, response=WebhookOutput, paged=True)
+    def list(self, request: HttpRequest) -> dict[str, Any]:
+        """List webhooks, newest first."""
+        return paginate(WebhookEndpoint.objects.all(), self.query, self.render)
+
+    @Operation(Scope.SYSTEM_ADMIN, body=WebhookInput, response=WebhookSecretOutput, status=201)
+    def create(self, request: HttpRequest) -> WebhookEndpoint:
+        """Create a webhook, and get the secret that its events are signed with."""
+        return webhooks.create_endpoint(self.body, actor=self.actor)
+
+    @Operation(Scope.SYSTEM_ADMIN, response=WebhookOutput)
+    def retrieve(self, request: HttpRequest, id: UUID) -> WebhookEndpoint:
+        """Get a webhook."""
+        return records.fetch(WebhookEndpoint.objects.all(), id=id)
+
+    @Operation(Scope.SYSTEM_ADMIN, body=WebhookInput, response=WebhookOutput)
+    def partial_update(self, request: HttpRequest, id: UUID) -> WebhookEndpoint:
+        """Change the fields that are sent. `is_active` switches it on again."""
+        return webhooks.update_endpoint(id, self.body, actor=self.actor)
+
+    @Operation(Scope.SYSTEM_ADMIN)
+    def destroy(self, request: HttpRequest, id: UUID) -> None:
+        """Delete a webhook, and cancel its waiting deliveries."""
+        webhooks.delete_endpoint(id, actor=self.actor)
+
+    @action(detail=False, url_path="event-types")
+    @Operation(Scope.SYSTEM_ADMIN, response=EventTypesOutput)
+    def event_types(self, request: HttpRequest) -> dict[str, Any]:
+        """List the events that a webhook can ask for."""
+        return {"event_types": sorted(events.EVENT_TYPES)}
+
+    @action(detail=True, methods=["post"], url_path="rotate-secret")
+    @Operation(Scope.SYSTEM_ADMIN, response=WebhookSecretOutput)
+    def rotate_secret(self, request: HttpRequest, id: UUID) -> WebhookEndpoint:
+        """Get a new secret. For 24 hours, events are signed with the old one too."""
+        return webhooks.rotate_secret(id, actor=self.actor)
+
+    @action(detail=True, methods=["post"])
+    @Operation(Scope.SYSTEM_ADMIN, response=WebhookDeliveryOutput, status=202)
+    def test(self, request: HttpRequest, id: UUID) -> Notification:
+        """Send a `webhook.test` event, whatever the filter says."""
+        return webhooks.send_test(id, actor=self.actor)
+
+    @action(detail=True)
+    @Operation(Scope.SYSTEM_ADMIN, query=WebhookDeliveryQuery, response=WebhookDeliveryOutput, paged=True)
+    def deliveries(self, request: HttpRequest, id: UUID) -> dict[str, Any]:
+        """List its deliveries, newest first."""
+        return paginate(webhooks.deliveries(self.retrieve(request, id).id), self.query, self.render)
+
+    @action(detail=True, methods=["post"], url_path="deliveries/<uuid:delivery_id>/replay")
+    @Operation(Scope.SYSTEM_ADMIN, response=WebhookDeliveryOutput, status=202)
+    def replay(self, request: HttpRequest, id: UUID, delivery_id: UUID) -> Notification:
+        """Send an event again. Unless the delivery had failed, this makes a new one."""
+        return webhooks.replay(id, delivery_id, actor=self.actor)

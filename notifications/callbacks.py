@@ -1,0 +1,87 @@
+"""What providers report back: deliveries, bounces, complaints, STOP and START."""
+
+from contextlib import suppress
+from uuid import UUID
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST
+
+from core.actors import Actor
+from notifications import outcomes, providers, suppressions
+from notifications.channels import KINDS
+from notifications.channels.base import Report
+from notifications.delivery.settling import LONGEST_REPLY
+from notifications.models import Notification, Provider
+from notifications.states import UNSETTLED, Reason, Status
+
+LARGEST_CALLBACK = 1024 * 1024
+EMPTY_TWIML = "<Response/>"  # Twilio logs an error for any other answer. The others read only the status.
+
+
+@csrf_exempt
+@require_POST
+def receive(request: HttpRequest, name: str) -> HttpResponse:
+    if len(request.body) > LARGEST_CALLBACK:
+        return HttpResponse(status=413)
+    # Those that are switched off count too: what they sent earlier still bounces.
+    for provider in Provider.objects.filter(kind__in=[kind for kind, each in KINDS.items() if each.calls_back]):
+        transport = providers.transport_of(provider)
+        try:
+            reports = transport.read_callback(request) if transport.callback_name == name else None
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return HttpResponse("This is not an event that the provider sends.", "text/plain", status=400)
+        if reports is not None:
+            for report in reports:
+                record(report, provider, transport.channel)
+            return HttpResponse(EMPTY_TWIML, "text/xml")
+    # Some providers send their credentials only after this challenge.
+    challenge = {"WWW-Authenticate": 'Basic realm="callbacks"'}
+    return HttpResponse("The signature or password is missing or wrong.", "text/plain", 401, headers=challenge)
+
+
+@transaction.atomic
+def record(report: Report, provider: Provider, channel: str) -> None:
+    if report.arrived is not None and (row := _lock_subject(report, channel)) and _is_news(row, report):
+        _conclude(row, report, provider)
+    if report.address and report.suppress_as:
+        suppressions.suppress([report.address], report.suppress_as)
+    elif report.address and report.resubscribed:
+        suppressions.resubscribe(report.address, actor=Actor.sweep(provider.name))
+
+
+def _lock_subject(report: Report, channel: str) -> Notification | None:
+    rows = Notification.objects.filter(channel=channel).select_for_update(no_key=True)
+    with suppress(ValueError):
+        return rows.filter(id=UUID(report.notification_id)).first()
+    key = report.provider_message_id
+    return rows.filter(provider_message_id=key, provider_message_id__isnull=False).first() if key else None
+
+
+def _is_news(row: Notification, report: Report) -> bool:
+    """Callbacks come late, twice and out of order, and may be about an attempt before the latest."""
+    if report.arrived:
+        return row.status in (*UNSETTLED, Status.SENT, Status.FAILED)
+    is_recorded_attempt = row.provider_message_id == report.provider_message_id
+    if row.status == Status.SENT:
+        return is_recorded_attempt or not row.provider_message_id
+    return row.status == Status.PROCESSING and not is_recorded_attempt
+
+
+def _conclude(row: Notification, report: Report, provider: Provider) -> None:
+    """A worker that has yet to record this send will find its claim gone, and leave the row as it is."""
+    now = timezone.now()
+    row.attempts += row.status == Status.PROCESSING
+    row.provider, row.provider_message_id = provider.name, report.provider_message_id[:255] or None
+    if report.arrived:
+        row.sent_at = row.sent_at or now
+        row.move(Status.DELIVERED, "", now)
+    else:
+        if row.sent_at:
+            row.note(row.sent_at, "accepted", why=f"{provider.name} took it, and later gave up.")
+        row.sent_at = None  # Or a replay would count as sent, whatever came of it.
+        reason = Reason.DEAD_ADDRESS if report.suppress_as == "bounce" else Reason.REJECTED
+        row.move(Status.FAILED, reason, now, reply=report.reply[:LONGEST_REPLY])
+    outcomes.save([row], also=["attempts", "provider", "provider_message_id", "sent_at"])
