@@ -155,8 +155,8 @@ class MailServer:
 
     def release(self):
         """Let the stalled connections go on."""
-        for gate in list(self._stalled):
-            self._loop.call_soon_threadsafe(gate.set)
+        if self._thread:  # In the server's thread, or a connection that is just stalling would be missed.
+            self._loop.call_soon_threadsafe(lambda: [gate.set() for gate in self._stalled])
 
     def behave(self):
         """Forget every rule."""
