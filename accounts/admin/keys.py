@@ -20,6 +20,9 @@ class ApiKeyForm(forms.ModelForm[ApiKey]):
         widget=forms.CheckboxSelectMultiple,
     )
 
+    class Media:
+        css = {"all": ["accounts/keys.css"]}
+
 
 @admin.register(ApiKey)
 class ApiKeyAdmin(ScopedAdmin[ApiKey]):

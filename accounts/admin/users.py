@@ -30,7 +30,6 @@ RELATED = [
     ("Messages", "notifications_notification", "user__id__exact", Scope.NOTIFICATION_READ),
     ("Devices", "accounts_device", "user__id__exact", Scope.USER_READ),
     ("API keys", "accounts_apikey", "owner__id__exact", Scope.SYSTEM_ADMIN),
-    ("Audit trail", "core_auditentry", "object_id__exact", Scope.AUDIT_READ),
 ]
 
 
