@@ -14,6 +14,7 @@ from core.errors import Invalid, Problem
 from core.imports import Importer, Item, Outcome, register
 from core.keys import lookup_hash
 from core.tables import Field
+from core.tables.cells import as_read
 
 EMAIL_NAMES = ("email address", "mail", "work email", "contact email")
 LONGEST_NAME, LONGEST_EMAIL = 200, 254
@@ -37,8 +38,8 @@ class Person(NamedTuple):
 
     def is_user(self, user: User) -> bool:
         if self.email:
-            return self.email.lower() == user.email.lower()
-        return self.name.casefold() == " ".join(user.name.split()).casefold()
+            return self.email.lower() == (user.email or user.name).lower()
+        return self.name.casefold() == as_read(user.name).casefold()
 
 
 def users_by_email(emails: Iterable[str], *, outside: str | None = None) -> dict[str, UUID]:
@@ -97,6 +98,7 @@ class UserImporter(Importer):
     scope = Scope.USER_WRITE
     subject = "name and address"
     id_may_be_blank = True
+    labels = {"external_id": "Your id for the user", "is_active": "Active", "slack": "Slack id"}
     fields = (
         Field("id"),
         Field("external_id", aliases=("user id", "employee id", "employee number", "customer id", "member id")),

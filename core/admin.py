@@ -15,12 +15,14 @@ from django_celery_beat import models as beat
 from core.admin_base import ScopedAdmin
 from core.archive import admin as archive_admin  # noqa: F401
 from core.console.filters import PeriodFilter, ReachFilter
-from core.models import AuditEntry
+from core.models import AuditEntry, Upload
+from core.uploads.admin import UploadAdmin
 
 # Duebell installs its own beat entries at each migration, and all of them are plain intervals.
 admin.site.unregister(
     [beat.PeriodicTask, beat.IntervalSchedule, beat.CrontabSchedule, beat.SolarSchedule, beat.ClockedSchedule]
 )
+admin.site.register(Upload, UploadAdmin)
 
 
 @admin.register(beat.PeriodicTask)

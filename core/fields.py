@@ -71,6 +71,17 @@ class EncryptedTextField(EncryptedField):
         return super().formfield(**{"max_length": self.max_length, "widget": widget, **kwargs})
 
 
+class EncryptedBytesField(EncryptedField):
+    def get_default(self) -> bytes:
+        return b""
+
+    def encode(self, value: bytes) -> bytes:
+        return value
+
+    def decode(self, plain: bytes) -> bytes:
+        return plain
+
+
 class EncryptedJSONField(EncryptedField):
     """Takes `default=dict` or `default=list`, which is also what an empty value reads back as."""
 

@@ -1,13 +1,14 @@
 from collections.abc import Collection
 from typing import Any, Self
 
+from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.db.models.base import ModelState
 from django.utils import timezone
 
 from core.archive import models as archive_models  # noqa: F401  Django looks for models only here.
-from core.fields import EncryptedJSONField, EncryptedTextField, new_id
+from core.fields import EncryptedBytesField, EncryptedJSONField, EncryptedTextField, new_id
 
 
 class Plentiful(models.Model):
@@ -109,6 +110,7 @@ class KnownKey(models.Model):
 
     fingerprint = models.CharField(primary_key=True, max_length=8)
     first_used_at = models.DateTimeField(default=timezone.now)
+    in_use_at = models.DateTimeField(null=True)  # When a running process last said that it encrypts with it.
 
     def __str__(self) -> str:
         return self.fingerprint
@@ -157,6 +159,53 @@ class MetricHour(MetricSeries):
 
     pk = models.CompositePrimaryKey("name", "hour", "labels")
     hour = models.DateTimeField(db_index=True)
+
+
+class Upload(models.Model):
+    """A file on its way through the import page. `due_at` is set while it has work for the background duty."""
+
+    class State(models.TextChoices):
+        READING = "reading", "Being read"
+        CHOOSING = "choosing", "Waiting for your choices"
+        PREVIEWING = "previewing", "Being previewed"
+        PREVIEWED = "previewed", "Waiting for you to confirm"
+        IMPORTING = "importing", "Being imported"
+        DONE = "done", "Imported"
+        STOPPED = "stopped", "Stopped"
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    kind = models.CharField(max_length=32)  # The name of its importer.
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.DO_NOTHING, db_constraint=False, related_name="+")
+    ip = EncryptedTextField()
+    name = EncryptedTextField()
+    state = models.CharField(max_length=10, choices=State, default=State.READING.value)
+    survey = EncryptedJSONField(default=dict)  # Its columns, its first rows, and what is proposed for it.
+    answers = EncryptedJSONField(default=dict)  # The form, as it was last filled in.
+    options = EncryptedJSONField(default=dict)  # What those answers mean to the engine.
+    problem = EncryptedJSONField(default=dict)
+    result = EncryptedJSONField(default=dict)
+    rows_done = models.IntegerField(default=0)
+    due_at = models.DateTimeField(null=True, db_index=True)  # While it is being worked on, when the claim lapses.
+    claims = models.IntegerField(default=0)  # Only the holder of the latest claim may go on.
+    attempts = models.IntegerField(default=0)  # At this step, by processes that did not say that they had stopped.
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name = "import"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class UploadPart(models.Model):
+    """A piece of an uploaded file or of its rejected rows. Pieces keep each query and each decryption small."""
+
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="parts")
+    rejected = models.BooleanField()
+    data = EncryptedBytesField()
+
+    def __str__(self) -> str:
+        return f"Part {self.pk}"
 
 
 class ImportSource(models.Model):

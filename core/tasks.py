@@ -6,6 +6,7 @@ from core.batches import delete_batch
 from core.duties import Duty, register
 from core.metrics import KEEP_HOURS_FOR
 from core.models import IdempotencyRecord, MetricHour
+from core.uploads import jobs, storage
 
 
 def prune_metrics() -> int:
@@ -25,3 +26,5 @@ def prune() -> int:
 register(Duty("core.prune", "Deletes expired idempotency keys and login sessions.", prune, every=600))
 register(Duty("core.prune_metrics", "Deletes old hourly sums of metrics.", prune_metrics, every=3600))
 register(Duty(nightly.DUTY, "Archives each night, and purges if that is on.", nightly.take_step, every=600))
+register(Duty(storage.DUTY, "Reads, previews and imports uploaded files.", jobs.work_on_next, jobs.next_due))
+register(Duty("core.prune_uploads", "Deletes old uploads and their rejected rows.", storage.prune, every=600))

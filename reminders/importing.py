@@ -34,10 +34,12 @@ class ReminderImporter(Importer):
     model = Reminder
     scope = Scope.REMINDER_WRITE
     subject = "user"
+    expected = ("email",)
+    labels = {"external_id": "Your id for the reminder", "trigger_time": "When", "time": "Time of day"}
     fields = (
         Field("id"),
         Field("external_id", aliases=("reminder id", "reference", "ref")),
-        Field("email", aliases=(*EMAIL_NAMES, "user email", "user", "recipient"), required=True),
+        Field("email", aliases=(*EMAIL_NAMES, "user email", "user", "recipient")),
         Field("name", "name", ("user name", "full name")),
         Field("title", "name", ("subject", "reminder", "task"), required=True),
         Field("description", aliases=("details", "message", "notes")),
@@ -61,7 +63,7 @@ class ReminderImporter(Importer):
 
     @classmethod
     def same_subject(cls, item: Item) -> bool | None:
-        return _person(item).is_user(item.stored.user)
+        return _person(item).is_user(item.stored.user) if item.values.get("email") else None
 
     def apply(self, items: Sequence[Item]) -> list[Outcome | Problem]:
         written = self._update([item for item in items if item.stored])
@@ -70,9 +72,11 @@ class ReminderImporter(Importer):
         return records.attempt_each((written[item.number] for item in items), lambda each: each[0])
 
     def _create(self, items: Sequence[Item]) -> tuple[dict[int, Written | Problem], bool]:
-        people = People(map(_person, items), self.id_space, self.actor)
+        people = People((person for person in map(_person, items) if person.email), self.id_space, self.actor)
 
         def values(item: Item) -> dict[str, Any]:
+            if not item.values.get("email"):
+                raise Invalid("Email: a value is required.")
             user_id = people.id_of(_person(item), "Email")
             return self._values(item) | {"user_id": user_id, "external_id": item.external_id}
 
@@ -87,7 +91,7 @@ class ReminderImporter(Importer):
         editor = Editor(self.actor, [], [item.stored.user_id for item in items])
 
         def update(item: Item) -> Written:
-            if not self.same_subject(item):
+            if self.same_subject(item) is False:
                 raise Invalid("A reminder cannot pass to another user. Give this row a new id.")
             values = self._values(item)
             changed = editor.change(item.stored, values)  # Tried in memory, so that an unchanged row costs no query.
@@ -130,7 +134,7 @@ class ReminderImporter(Importer):
 
 
 def _person(item: Item) -> Person:
-    return Person(item.values.get("name") or "", item.values["email"])
+    return Person(item.values.get("name") or "", item.values.get("email") or "")
 
 
 def _words(text: str | None) -> list[str]:

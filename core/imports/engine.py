@@ -17,6 +17,7 @@ from core.imports.results import LISTED, Options, Result
 from core.imports.sources import read_as_source
 from core.models import ImportSource
 from core.tables import Field, read_table
+from core.tables.cells import as_read
 
 Progress = Callable[[int, int], None]  # Rows done, and rows in all. Called between transactions.
 
@@ -41,6 +42,8 @@ def run_import(name: str, data: bytes, options: Options, actor: Actor, progress:
     for batch in item_batches(kind, reading.records):
         for item in batch:
             repeats.see(item)
+        if progress:
+            progress(0, table.count)
     if not source._state.adding and not rejects.is_rejects_file(table):
         _count_missing(importer, repeats, result)
 
@@ -81,6 +84,9 @@ def _write(importer: Importer, source: ImportSource, items: list[Item], result: 
     result.unchanged += len(left_archived)
     result.causes.update((item.number, item.error) for item in items if item.error)
     items = [item for item in items if not item.error and item.number not in left_archived]
+    for item in items:
+        if item.id:
+            _keep_exact_text(item)
     outcomes = importer.apply(items)
     for item, outcome in zip(items, outcomes, strict=True):
         if isinstance(outcome, Problem):
@@ -91,6 +97,14 @@ def _write(importer: Importer, source: ImportSource, items: list[Item], result: 
     # A mapping under which no row gets in is not worth remembering.
     if importer.dry_run or (not left_archived and all(isinstance(outcome, Problem) for outcome in outcomes)):
         transaction.set_rollback(True)
+
+
+def _keep_exact_text(item: Item) -> None:
+    """Reading tidies a cell. In a row of an export, that alone must not change the stored text."""
+    for name, value in item.values.items():
+        stored = vars(item.stored).get(name)
+        if isinstance(stored, str) and stored != value and as_read(stored) == as_read(value or ""):
+            item.values[name] = stored
 
 
 def _lock_and_save(source: ImportSource) -> None:

@@ -17,6 +17,7 @@ from django.utils.module_loading import autodiscover_modules
 from core.actors import Actor
 from core.api.inputs import clean_zone
 from core.errors import NotFound, Problem
+from core.imports.settings_form import SettingsForm
 from core.localtime import day_start, zone
 from core.models import Record
 from core.tables import Field
@@ -65,6 +66,8 @@ class Importer:
     expected: ClassVar[Sequence[str]] = ()  # Fields that need a column unless they are left out on purpose.
     id_may_be_blank: ClassVar[bool] = False
     subject: ClassVar[str] = ""  # What `same_subject` compares, as a message names it.
+    labels: ClassVar[dict[str, str]] = {}  # What the import page calls the fields whose names are not plain words.
+    settings_form: ClassVar[type[SettingsForm]] = SettingsForm
 
     actor: Actor
     id_space: str

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from uuid import NAMESPACE_OID, uuid5
 
@@ -30,8 +30,7 @@ class Reading:
 
 
 def read_as_source(kind: type[Importer], table: Table, options: Options) -> Reading:
-    keys = sorted(map(name_key, data_columns(table)))
-    signature = hashlib.sha256("\n".join(keys).encode()).hexdigest()
+    signature = _signature(table)
     sources = ImportSource.objects.filter(kind=kind.name).order_by("created_at")
 
     def read(source: ImportSource) -> Reading:
@@ -50,6 +49,25 @@ def read_as_source(kind: type[Importer], table: Table, options: Options) -> Read
     reading = read(sources.filter(name=name).first() or _new_source(kind, name))
     _refuse_known_rows(kind, reading, [source for source in sources if source.name != name])
     return reading
+
+
+def draft_mapping(kind: type[Importer], table: Table) -> tuple[ImportSource, dict[str, str]]:
+    """The likeliest source, and as much of the mapping as is certain, for a file that `read_as_source` refuses."""
+    alike = ImportSource.objects.filter(kind=kind.name, signature=_signature(table)).order_by("created_at")
+    source = alike.first() or ImportSource()
+    columns, chosen = data_columns(table), _saved(table, source)
+    fields = [replace(field, required=False) for field in kind.fields]
+    while True:
+        try:
+            return source, _settle_id(table, map_columns(columns, fields, chosen), chosen)
+        except Invalid as doubt:
+            if not doubt.details:
+                raise
+            chosen[doubt.details[0]["field"]] = ""
+
+
+def _signature(table: Table) -> str:
+    return hashlib.sha256("\n".join(sorted(map(name_key, data_columns(table)))).encode()).hexdigest()
 
 
 def _new_source(kind: type[Importer], name: str) -> ImportSource:
@@ -99,21 +117,12 @@ def _tally(kind: type[Importer], sample: list[Item], source: ImportSource) -> tu
 def _mapping(kind: type[Importer], table: Table, source: ImportSource, given: Mapping[str, str]) -> dict[str, str]:
     """What is given, over what the source remembers, over the obvious. A field left out on purpose has ""."""
     columns = data_columns(table)
-    present = {name_key(column): column for column in columns} | {column: column for column in columns} | {"": ""}
     names = {name_key(field.name): field.name for field in kind.fields}
     given = {names.get(name_key(name), name): column for name, column in given.items()}
-    saved = {
-        name: found
-        for name, column in source.mapping.items()
-        if (found := present.get(column, present.get(name_key(column)))) is not None
-    }
+    saved = _saved(table, source)
     taken = {name_key(column) for column in given.values()} - {""}
     chosen = {name: column for name, column in saved.items() if name_key(column) not in taken} | given
-    mapping = map_columns(columns, kind.fields, chosen)
-    if "id" in mapping and not _holds_uuids(table, mapping["id"]):  # Most columns named "ID" hold the list's own.
-        column = mapping.pop("id")
-        if "external_id" not in chosen:
-            mapping = {"external_id": column} | mapping
+    mapping = _settle_id(table, map_columns(columns, kind.fields, chosen), chosen)
     for name in kind.expected:
         if name not in mapping and name not in chosen:
             listed = ", ".join(f'"{column}"' for column in columns)
@@ -121,6 +130,24 @@ def _mapping(kind: type[Importer], table: Table, source: ImportSource, given: Ma
             raise Invalid(message, field=name, code="missing_column")
     _refuse_new_key(kind, source, saved, mapping)
     return mapping | {name: "" for name, column in chosen.items() if not column.strip()}
+
+
+def _saved(table: Table, source: ImportSource) -> dict[str, str]:
+    columns = data_columns(table)
+    present = {name_key(column): column for column in columns} | {column: column for column in columns} | {"": ""}
+    return {
+        name: found
+        for name, column in source.mapping.items()
+        if (found := present.get(column, present.get(name_key(column)))) is not None
+    }
+
+
+def _settle_id(table: Table, mapping: dict[str, str], chosen: dict[str, str]) -> dict[str, str]:
+    if "id" in mapping and not _holds_uuids(table, mapping["id"]):  # Most columns named "ID" hold the list's own.
+        column = mapping.pop("id")
+        if "external_id" not in chosen:
+            mapping = {"external_id": column} | mapping
+    return mapping
 
 
 def _holds_uuids(table: Table, column: str) -> bool:

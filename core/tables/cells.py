@@ -36,6 +36,12 @@ def tidy(text: str) -> str:
     return text
 
 
+def as_read(text: str) -> str:
+    """What is left of a text that is written to a file and read back as a name."""
+    text = " ".join(tidy(guard(text)).split())
+    return "" if text.lower() in NO_VALUE else text
+
+
 def needs_only_trimming(text: str) -> bool:
     """Whether `tidy` would do no more than `strip` to any part of the text. One look at a whole row is far cheaper."""
     return text.isprintable() and "'" not in text and '="' not in text and unicodedata.is_normalized("NFC", text)

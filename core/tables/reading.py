@@ -7,7 +7,7 @@ from core.tables import limits
 from core.tables.delimited import Delimited
 from core.tables.fields import Field
 from core.tables.headers import count_known
-from core.tables.table import Table
+from core.tables.table import Source, Table
 from core.tables.workbooks import is_workbook, read_sheets
 
 
@@ -24,7 +24,21 @@ def read_table(
         if text.encoding == "cp1252" and not encoding:
             table.notes.append("The file was read as Windows-1252. If letters look wrong, give its encoding.")
         return table
-    sheets = [each for each in read_sheets(data) if any(each.rows())]
+    sheets = _filled_sheets(data)
+    table = _sheet_table(sheets, sheet, known)
+    table.sheets = [each.name for each in sheets]
+    return table
+
+
+def sheet_names(data: bytes) -> list[str]:
+    return [each.name for each in _filled_sheets(data)]
+
+
+def _filled_sheets(data: bytes) -> list[Source]:
+    return [each for each in read_sheets(data) if any(each.rows())]
+
+
+def _sheet_table(sheets: list[Source], sheet: str | None, known: Set[str]) -> Table:
     if not sheets:
         raise Invalid("The workbook has no visible sheet with anything in it.", code="empty_file")
     if not sheet:

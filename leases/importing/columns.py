@@ -42,3 +42,13 @@ FIELDS = (
     Field("notes"),
     Field("metadata"),
 )
+
+LABELS = {
+    "external_id": "Lease number",
+    "resource": "What is leased",
+    "holder": "Holder's name",
+    "holder_email": "Holder's email",
+    "manager_email": "Manager's email",
+    "starts_at": "Start",
+    "ends_at": "End",
+}

@@ -12,9 +12,11 @@ from accounts.scopes import Scope
 from core import records
 from core.errors import Invalid, Problem
 from core.imports import Importer, Item, Outcome, register, without_leftovers
-from leases.importing.columns import FIELDS
+from core.tables.cells import as_read
+from leases.importing.columns import FIELDS, LABELS
 from leases.importing.forecast import messages_before
 from leases.importing.rehearsal import Rehearsal
+from leases.importing.settings_form import LeaseSettingsForm
 from leases.models import Lease, NoticePolicy, Resource
 from leases.services import Updated, create_leases, create_resources, update_leases
 
@@ -35,6 +37,8 @@ class LeaseImporter(Importer):
     fields = FIELDS
     expected = ("ends_at",)
     subject = "resource"
+    labels = LABELS
+    settings_form = LeaseSettingsForm
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -62,7 +66,7 @@ class LeaseImporter(Importer):
         if not (name := item.values.get("resource")):
             return None
         resource = item.stored.resource
-        return name.casefold() in (resource.external_id, " ".join(resource.name.split()).casefold())
+        return name.casefold() == resource.external_id or name.casefold() == as_read(resource.name).casefold()
 
     def apply(self, items: Sequence[Item]) -> list[Outcome | Problem]:
         prefetch_related_objects([item.stored for item in items if item.stored], *ROLES)
@@ -170,7 +174,7 @@ def _stays(person: Person | None, user: Any) -> bool:
     if user is None:
         return person is None
     # A user with neither name nor address is written as blank cells, so those do not remove them.
-    return person.is_user(user) if person else not (user.name or user.email)
+    return person.is_user(user) if person else not (as_read(user.name) or user.email)
 
 
 def _own_name(item: Item) -> str:

@@ -1,0 +1,31 @@
+"""Exporting everything that an admin list's filters and search match."""
+
+from collections.abc import Iterator
+
+from django.contrib.admin import AdminSite
+from django.contrib.admin.options import IncorrectLookupParameters
+from django.core.exceptions import BadRequest, PermissionDenied
+from django.http import Http404, HttpRequest, StreamingHttpResponse
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+
+from core.admin_base import actor_of, holds
+from core.exports import export, exporters
+
+
+def export_view(request: HttpRequest, site: AdminSite, name: str) -> StreamingHttpResponse:
+    if not (exporter := exporters().get(name)):
+        raise Http404
+    if not holds(request, exporter.scope):
+        raise PermissionDenied
+    try:
+        rows = site.get_model_admin(exporter.model).get_changelist_instance(request).queryset
+    except IncorrectLookupParameters:
+        raise BadRequest("The list has no such filter.") from None
+    chunks = export(exporter, rows, actor_of(request), request.GET.dict())
+    return csv_download(chunks, f"{name}-{timezone.now():%Y-%m-%d}.csv")
+
+
+def csv_download(chunks: Iterator[bytes], name: str) -> StreamingHttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, name) or ""}
+    return StreamingHttpResponse(chunks, content_type="text/csv; charset=utf-8", headers=headers)

@@ -1,0 +1,39 @@
+"""The command line that every `export_...` command shares."""
+
+import os
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any, ClassVar
+
+from django.core.management import CommandError
+from django.db.models import QuerySet
+
+from core.arguments import add_filters, given_filters
+from core.commands import DuebellCommand
+from core.exports import Exporter, export
+
+
+class ExportCommand(DuebellCommand):
+    exporter: ClassVar[Exporter]
+    filters: ClassVar[dict[str, dict[str, Any]]]  # By name, the arguments of `add_argument`.
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--output", "-o", type=Path, metavar="FILE", help="By default, standard output.")
+        add_filters(parser, self.filters)
+
+    def rows(self, **filters: Any) -> QuerySet[Any]:
+        """The records that match the filters that were given."""
+        raise NotImplementedError
+
+    def handle(self, *args: Any, output: Path | None, **options: Any) -> None:
+        given = given_filters(options, self.filters)
+        chunks = export(self.exporter, self.rows(**given).order_by("id"), self.actor, given)
+        try:
+            if output:
+                with open(output, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                    file.writelines(chunks)
+            else:
+                self.stdout.buffer.writelines(chunks)
+                self.stdout.flush()
+        except OSError as error:
+            raise CommandError(f"Cannot write to {output or 'standard output'}: {error.strerror}.") from None

@@ -1,0 +1,72 @@
+"""What an app supplies to have its records exported, and the stream that is made from it."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from django.db.models import Model, QuerySet
+from django.utils.module_loading import autodiscover_modules
+
+from core import audit
+from core.actors import Actor
+from core.batches import BATCH_SIZE
+from core.tables import write_csv
+from core.tables.cells import tidy
+
+
+class Column(NamedTuple):
+    name: str
+    value: Callable[[Any], object] | None = None  # By default, the attribute of the same name.
+    scope: str = ""  # What an actor needs to get this column, beyond the exporter's own scope.
+
+
+@dataclass(frozen=True)
+class Exporter:
+    name: str
+    model: type[Model]
+    scope: str
+    related: Sequence[str]
+    columns: Sequence[Column]
+
+
+_EXPORTERS: dict[str, Exporter] = {}
+
+
+def register(exporter: Exporter) -> Exporter:
+    _EXPORTERS[exporter.name] = exporter
+    return exporter
+
+
+def exporters() -> dict[str, Exporter]:
+    autodiscover_modules("exporting")
+    return _EXPORTERS
+
+
+def export(exporter: Exporter, rows: QuerySet[Any], actor: Actor, filters: dict[str, Any]) -> Iterator[bytes]:
+    """The audit entry is written at once, so that a download which is broken off has one too."""
+    actor.require(exporter.scope)
+    columns = [column for column in exporter.columns if not column.scope or actor.can(column.scope)]
+    names = [column.name for column in columns]
+    audit.record(actor, "exported", exporter.model, filters=filters, columns=names)
+    getters = [column.value or attrgetter(column.name) for column in columns]
+    stream = rows.prefetch_related(None).select_related(*exporter.related).iterator(chunk_size=BATCH_SIZE)
+    return write_csv(names, ([get(row) for get in getters] for row in stream))
+
+
+def local_time(moment: datetime | None, zone: tzinfo) -> datetime | None:
+    """ISO 8601 has no seconds in an offset, so a time from when the zone had such an offset stays in UTC."""
+    if moment is None:
+        return None
+    local = moment.astimezone(zone)
+    return moment if (local.utcoffset() or timedelta()).seconds % 60 else local
+
+
+def json_cell(value: Any) -> str:
+    """Readable JSON, but escaped where it holds a character that an import would tidy away."""
+    if not value:
+        return ""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return text if tidy(text) == text else json.dumps(value, separators=(",", ":"))

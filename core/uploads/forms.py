@@ -1,0 +1,186 @@
+"""What the import page asks: the file, and then how to read it."""
+
+from typing import Any
+
+from django import forms
+
+from core.imports import Importer, importer_named
+from core.imports.sources import LONGEST_NAME
+from core.models import ImportSource, Upload
+from core.tables import MAX_FILE_BYTES, Field
+from core.tables.cells import name_key
+from core.tables.limits import MB
+
+TOO_LARGE = f"The file is over the limit of {MAX_FILE_BYTES // MB} MB. Split it into smaller files."
+NO_COLUMN = " "  # No column has this name. Unlike "", it is an answer.
+LABELS = {"id": "Duebell's own id", "timezone": "Time zone", "metadata": "Metadata as JSON"}
+ENCODINGS = {
+    "": "Work it out",
+    "utf_8": "Unicode (UTF-8)",
+    "utf_16": "Unicode (UTF-16)",
+    "cp1252": "Western European (Windows-1252)",
+    "cp1250": "Central European (Windows-1250)",
+    "cp1251": "Cyrillic (Windows-1251)",
+    "cp1253": "Greek (Windows-1253)",
+    "cp1254": "Turkish (Windows-1254)",
+    "cp1255": "Hebrew (Windows-1255)",
+    "cp1256": "Arabic (Windows-1256)",
+    "cp1257": "Baltic (Windows-1257)",
+    "mac_roman": "Western European (old Mac)",
+    "cp932": "Japanese (Shift JIS)",
+    "gb18030": "Simplified Chinese (GB 18030)",
+    "big5": "Traditional Chinese (Big5)",
+    "cp949": "Korean (Windows-949)",
+}
+# By the start of a refusal's code, the question that settles it and the fields that answer it.
+QUESTIONS = {
+    "date_order": ("Which comes first in the dates: the day or the month?", ["date_order"]),
+    "decimal_mark": ("Do the amounts have a decimal point or a decimal comma?", ["decimal_mark"]),
+    "bad_encoding": ("Which alphabet was the file saved in?", ["encoding"]),
+    "sheet_needed": ("Which sheet should be read?", ["sheet"]),
+    "source_needed": ("Is this a list that you have imported before?", ["source", "new_source"]),
+}
+READING = ("sheet", "encoding", "date_order", "decimal_mark", "source", "new_source")
+
+
+class FileForm(forms.Form):
+    kind = forms.ChoiceField(label="What does it list?", widget=forms.RadioSelect)
+    file = forms.FileField(
+        widget=forms.FileInput(
+            {"accept": ".csv,.tsv,.txt,.xlsx,.xls,.ods", "data-limit": MAX_FILE_BYTES, "data-refusal": TOO_LARGE}
+        )
+    )
+
+    def __init__(self, kinds: list[str], *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["kind"].choices = [(kind, kind.capitalize()) for kind in kinds]  # type: ignore[attr-defined]
+
+    def clean_file(self) -> Any:
+        if self.cleaned_data["file"].size > MAX_FILE_BYTES:
+            raise forms.ValidationError(TOO_LARGE)
+        return self.cleaned_data["file"]
+
+
+class ChoicesForm(forms.Form):
+    date_order = forms.ChoiceField(
+        label="Dates",
+        required=False,
+        choices={"": "Work it out", "dmy": "Day first: 3/4 is 3 April", "mdy": "Month first: 3/4 is 4 March"},
+    )
+    decimal_mark = forms.ChoiceField(
+        label="Amounts",
+        required=False,
+        choices={"": "Work it out", ".": "Decimal point: 1,234.50", ",": "Decimal comma: 1.234,50"},
+    )
+    new_source = forms.CharField(
+        label="Or a new list, named",
+        required=False,
+        max_length=LONGEST_NAME,
+        help_text="Its rows are kept apart from those of every other list.",
+    )
+
+    def __init__(self, upload: Upload, data: Any = None) -> None:
+        self.upload, self.kind, self.survey = upload, importer_named(upload.kind), upload.survey
+        proposed = dict.fromkeys(set(self.survey.get("left_out", ())) & set(self.kind.expected), NO_COLUMN)
+        initial = {f"map_{name}": column for name, column in (proposed | self.survey.get("mapping", {})).items()}
+        initial |= self.survey.get("settings", {}) | {"sheet": self.survey.get("sheet")} | upload.answers
+        super().__init__(data, initial=initial, label_suffix="")
+        if len(sheets := self.survey.get("sheets", ())) > 1:
+            self.fields["sheet"] = forms.ChoiceField(choices=[(name, name) for name in sheets])
+        if self.survey.get("is_text"):
+            hint = "Change this if letters in the rows look wrong."
+            self.fields["encoding"] = forms.ChoiceField(required=False, choices=ENCODINGS, help_text=hint)
+        self._mapped: list[Field] = []
+        self._settings: dict[str, forms.Field] = {}
+        if "columns" in self.survey:
+            self._add_table_fields()
+        else:
+            self.fields = {name: field for name, field in self.fields.items() if name in ("sheet", "encoding")}
+        code = upload.problem.get("code", "")
+        asked = (each for start, each in QUESTIONS.items() if code.startswith(start))
+        self.question, self._asked = next(asked, ("", []))
+        if len(self._asked) == 1 and self._asked[0] in self.fields:
+            answer: Any = self.fields[self._asked[0]]
+            answer.required = not self._reads_differently()
+            if self._asked != ["encoding"]:
+                answer.widget = forms.RadioSelect(choices=[choice for choice in answer.choices if choice[0]])
+
+    def _add_table_fields(self) -> None:
+        columns = [(column, column) for column in self.survey["columns"]]
+        self._mapped = [field for field in self.kind.fields if field.name != "id" or "id" in self.survey["mapping"]]
+        for field in self._mapped:
+            needed = field.required or field.name in self.kind.expected
+            none = [(NO_COLUMN, "The file has none")] if needed and not field.required else []
+            self.fields[f"map_{field.name}"] = forms.ChoiceField(
+                label=label_of(self.kind, field.name),
+                required=needed and not self._reads_differently(),
+                choices=[("", "Choose a column" if needed else "\N{EM DASH}"), *columns, *none],
+            )
+        self._settings = self.kind.settings_form().fields
+        self.fields |= self._settings
+        names = ImportSource.objects.filter(kind=self.kind.name).order_by("name").values_list("name", flat=True)
+        editions = [(name, f"A new edition of {name}") for name in names]
+        self.fields["source"] = forms.ChoiceField(
+            label="Which list it is", required=False, choices=[("", "Work it out"), *editions]
+        )
+
+    def _reads_differently(self) -> bool:
+        before = {"sheet": self.survey.get("sheet"), "encoding": self.upload.options.get("encoding")}
+        return any(name in self.data and self.data[name] != (value or "") for name, value in before.items())
+
+    @property
+    def must_read_again(self) -> bool:
+        """Another sheet or encoding gives other columns."""
+        return "columns" not in self.survey or self._reads_differently()
+
+    @property
+    def groups(self) -> dict[str, list[forms.BoundField]]:
+        names = {
+            "asked": self._asked,
+            "mapping": [f"map_{field.name}" for field in self._mapped],
+            "settings": list(self._settings),
+            "reading": [name for name in READING if name not in self._asked],
+        }
+        return {group: [self[name] for name in each if name in self.fields] for group, each in names.items()}
+
+    def clean_new_source(self) -> str:
+        name: str = self.cleaned_data["new_source"]
+        if name and ImportSource.objects.filter(kind=self.kind.name, name__iexact=name).exists():
+            raise forms.ValidationError("A list already has this name. Choose that list, or another name.")
+        return name
+
+    def options(self) -> dict[str, Any]:
+        """The answers as `core.imports.Options` takes them."""
+        answers = self.cleaned_data
+        options = {name: answers.get(name) or None for name in ("sheet", "encoding")}
+        if self.must_read_again:
+            return options
+        source = answers["new_source"] or answers["source"]
+        # A setting that is only remembered stays out, or it would undo what was changed by hand since.
+        remembered = self.survey["settings"] if source in ("", self.survey["source"]) else {}
+        return options | {
+            "source": source,
+            "date_order": answers["date_order"] or None,
+            "decimal_mark": answers["decimal_mark"] or None,
+            "mapping": self._mapping(),
+            "settings": {
+                name: answers[name]
+                for name in self._settings
+                if (answers[name] or None) != (remembered.get(name) or None)
+            },
+        }
+
+    def _mapping(self) -> dict[str, str]:
+        """A field is left out on purpose only if it had a column to take, so that a later edition can bring one."""
+        keys = set(map(name_key, self.survey["columns"]))
+        return {
+            field.name: column.strip() and column
+            for field in self.kind.fields
+            if (column := self.cleaned_data.get(f"map_{field.name}", ""))
+            or field.name in self.survey["mapping"]
+            or keys.intersection(field.keys)
+        }
+
+
+def label_of(kind: type[Importer], name: str) -> str:
+    return (LABELS | kind.labels).get(name) or name.replace("_", " ").capitalize()

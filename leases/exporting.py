@@ -1,0 +1,44 @@
+"""The columns of an exported lease file. Those that an import knows have the names of its fields."""
+
+from datetime import date
+
+from django.utils import timezone
+
+from accounts.scopes import Scope
+from core.exports import Column, Exporter, json_cell, local_time, register
+from core.localtime import day_start
+from leases.models import Lease
+
+
+def _start(lease: Lease) -> date | None:
+    day = lease.first_day
+    return day if day and day_start(day, lease.zone) == lease.starts_at else local_time(lease.starts_at, lease.zone)
+
+
+LEASES = register(
+    Exporter(
+        "leases",
+        Lease,
+        Scope.LEASE_READ,
+        ("resource", "holder", "manager"),
+        (
+            Column("id"),
+            Column("external_id"),
+            Column("resource", lambda lease: lease.resource.name),
+            Column("holder", lambda lease: lease.holder and lease.holder.name),
+            Column("holder_email", lambda lease: lease.holder and lease.holder.email),
+            Column("manager_email", lambda lease: lease.manager and lease.manager.email),
+            Column("status", lambda lease: lease.status_at(timezone.now())),
+            Column("starts_at", _start),
+            Column("ends_at", lambda lease: lease.last_day or local_time(lease.ends_at, lease.zone)),
+            Column("timezone"),
+            Column("amount"),
+            Column("currency"),
+            Column("type"),
+            Column("notes"),
+            Column("metadata", lambda lease: json_cell(lease.metadata)),
+            Column("resource_id"),
+            Column("holder_id"),
+        ),
+    )
+)

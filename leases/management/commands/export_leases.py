@@ -1,0 +1,37 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from core.arguments import ID, TIME
+from core.errors import NotFound
+from core.exports.command import ExportCommand
+from core.models import ImportSource
+from leases.exporting import LEASES
+from leases.models import Lease, Status
+from leases.selectors import has_status
+
+LOOKUPS = {"ends_after": "ends_at__gt", "ends_before": "ends_at__lte"}
+
+
+class Command(ExportCommand):
+    help = "Write leases as CSV that import_leases reads back."
+    exporter = LEASES
+    filters = {
+        "status": {"choices": Status.values},
+        "resource": ID,
+        "holder": ID,
+        "manager": ID,
+        "type": {},
+        "source": {"metavar": "NAME", "help": "Only leases that were imported from this list."},
+        "ends_after": TIME,
+        "ends_before": TIME,
+    }
+
+    def rows(self, status: str = "", source: str = "", **filters: Any) -> QuerySet[Lease]:
+        leases = Lease.objects.filter(deleted_at=None, **{LOOKUPS.get(key, key): filters[key] for key in filters})
+        if source:
+            if not (found := ImportSource.objects.filter(kind="leases", name__iexact=source).first()):
+                raise NotFound(f'No source of leases is named "{source}".')
+            leases = leases.filter(id_space=found.id_space)
+        return leases.filter(has_status(status, timezone.now())) if status else leases
