@@ -69,7 +69,7 @@ class UploadAdmin(ScopedAdmin[Upload]):
         return [
             path("", view(self.start_view), name="import"),
             path("", view(self.start_view), name="core_upload_changelist"),  # What the admin's menu links to.
-            path("<uuid:key>/", view(self.step_view), name="import_step"),
+            path("<uuid:key>/", view(self.step_view), name="core_upload_change"),
             path("<uuid:key>/rejected", view(self.rejected_view), name="import_rejected"),
             path("export/<slug:name>", view(export_view), {"site": self.admin_site}, name="export"),
         ]
@@ -93,7 +93,7 @@ class UploadAdmin(ScopedAdmin[Upload]):
         if form.is_valid():
             file = form.cleaned_data["file"]
             upload = storage.receive(form.cleaned_data["kind"], file.name, file.read(), actor)
-            return redirect("admin:import_step", upload.id)
+            return redirect("admin:core_upload_change", upload.id)
         recent = self._own(request).only("name", "kind", "state", "updated_at").order_by("-id")[:RECENT]
         context = {"form": form, "recent": recent, "limit": MAX_FILE_BYTES, "days": storage.KEPT_FOR.days}
         return self._page(request, "File", "start", title="Import a spreadsheet", **context)

@@ -1,5 +1,3 @@
-import os
-
 from playwright.sync_api import expect
 
 from leases.models import Lease

@@ -86,7 +86,9 @@ def test_reminders_import_again_with_no_change(run, api, export, owner):
     assert len(read(export("reminders", "--user", owner.id, "--due-before", "2027-02-02").read_bytes())) == 1
 
 
-def test_a_list_exports_all_that_its_filter_matches_in_a_few_queries(leases, console, export, django_assert_max_num_queries):
+def test_a_list_exports_all_that_its_filter_matches_in_a_few_queries(
+    leases, console, export, django_assert_max_num_queries
+):
     leases("Ref,Tenant,Until\n" + "".join(f"{n},T{n},{2020 if n < 10 else 2030}-01-01\n" for n in range(70)))
     url = reverse("admin:export", args=["leases"]) + "?status=active"
 

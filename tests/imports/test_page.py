@@ -1,6 +1,3 @@
-import tempfile
-from datetime import timedelta
-
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
@@ -141,7 +138,7 @@ def test_an_import_goes_on_after_a_crash_or_a_stop(upload, clock, small_batches,
         if crash:
             pytest.raises(SystemExit, jobs.work_on_next)
             assert jobs.work_on_next() == 0
-            clock.traveller.shift(jobs.CLAIM)
+            clock.set(clock.now + jobs.CLAIM)
         else:
             jobs.work_on_next()
             stopping.clear()
@@ -176,10 +173,10 @@ def test_an_upload_is_never_in_the_clear_and_is_pruned(upload, settings, monkeyp
 
     with connection.cursor() as cursor:
         for table in ("core_upload", "core_uploadpart"):
-            cursor.execute(f"SELECT * FROM {table}")  # noqa: S608
+            cursor.execute(f"SELECT * FROM {table}")
             assert "Secret" not in repr(cursor.fetchall())
     assert sweep("core.prune_uploads") == 0
-    clock.traveller.shift(timedelta(7))
+    clock.advance(days=7)
     assert (sweep("core.prune_uploads"), UploadPart.objects.count()) == (1, 0)
 
 
