@@ -19,7 +19,7 @@ from core.models import ImportSource
 from core.tables import Field, read_table
 from core.tables.cells import as_read
 
-Progress = Callable[[int, int], None]  # Rows done, and rows in all. Called between transactions.
+Progress = Callable[[int, int], None]  # Rows done, and rows in all. Called between transactions, with 0 at first.
 
 
 def run_import(name: str, data: bytes, options: Options, actor: Actor, progress: Progress | None = None) -> Result:

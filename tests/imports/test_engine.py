@@ -136,6 +136,8 @@ def test_importing_needs_the_scope(db):
 @pytest.mark.usefixtures("small_batches")
 def test_an_import_that_was_stopped_is_finished_by_running_it_again(leases):
     def stop(done, total):
+        if not done:  # Still reading.
+            return
         assert (done, total) == (2, 3)
         raise KeyboardInterrupt
 

@@ -136,7 +136,8 @@ def test_an_import_goes_on_after_a_crash_or_a_stop(upload, clock, small_batches,
     with monkeypatch.context() as patch:
         patch.setattr(jobs._Reporter, "__call__", interrupt)
         if crash:
-            pytest.raises(SystemExit, jobs.work_on_next)
+            with pytest.raises(SystemExit):
+                jobs.work_on_next()
             assert jobs.work_on_next() == 0
             clock.set(clock.now + jobs.CLAIM)
         else:
