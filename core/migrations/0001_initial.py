@@ -1,4 +1,6 @@
+import django.db.models.deletion
 import django.utils.timezone
+from django.conf import settings
 from django.db import migrations, models
 
 import core.archive.models
@@ -8,7 +10,9 @@ import core.fields
 class Migration(migrations.Migration):
     initial = True
 
-    dependencies = []
+    dependencies = [
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
 
     operations = [
         migrations.CreateModel(
@@ -52,6 +56,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("fingerprint", models.CharField(max_length=8, primary_key=True, serialize=False)),
                 ("first_used_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("in_use_at", models.DateTimeField(null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -175,5 +180,66 @@ class Migration(migrations.Migration):
                     )
                 ],
             },
+        ),
+        migrations.CreateModel(
+            name="Upload",
+            fields=[
+                ("id", models.UUIDField(default=core.fields.new_id, editable=False, primary_key=True, serialize=False)),
+                ("kind", models.CharField(max_length=32)),
+                ("ip", core.fields.EncryptedTextField()),
+                ("name", core.fields.EncryptedTextField()),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("reading", "Being read"),
+                            ("choosing", "Waiting for your choices"),
+                            ("previewing", "Being previewed"),
+                            ("previewed", "Waiting for you to confirm"),
+                            ("importing", "Being imported"),
+                            ("done", "Imported"),
+                            ("stopped", "Stopped"),
+                        ],
+                        default="reading",
+                        max_length=10,
+                    ),
+                ),
+                ("survey", core.fields.EncryptedJSONField(default=dict)),
+                ("answers", core.fields.EncryptedJSONField(default=dict)),
+                ("options", core.fields.EncryptedJSONField(default=dict)),
+                ("problem", core.fields.EncryptedJSONField(default=dict)),
+                ("result", core.fields.EncryptedJSONField(default=dict)),
+                ("rows_done", models.IntegerField(default=0)),
+                ("due_at", models.DateTimeField(db_index=True, null=True)),
+                ("claims", models.IntegerField(default=0)),
+                ("attempts", models.IntegerField(default=0)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "import",
+            },
+        ),
+        migrations.CreateModel(
+            name="UploadPart",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("rejected", models.BooleanField()),
+                ("data", core.fields.EncryptedBytesField()),
+                (
+                    "upload",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="parts", to="core.upload"
+                    ),
+                ),
+            ],
         ),
     ]
