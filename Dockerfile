@@ -9,7 +9,7 @@ RUN /opt/duebell/bin/pip install --no-cache-dir --no-deps .
 FROM python:3.11-slim-bookworm
 # A new volume takes its owner from the folder that it is mounted on.
 RUN useradd --uid 10001 --create-home duebell && install -d -o duebell -g duebell -m 700 /data \
-    && install -d -o duebell -g duebell /passwords
+    && install -d -o duebell -g duebell /passwords /monitoring
 COPY --from=build /opt/duebell /opt/duebell
 ENV PATH=/opt/duebell/bin:$PATH DUEBELL_DATA_DIR=/data PYTHONUNBUFFERED=1
 USER 10001

@@ -34,6 +34,13 @@ x-heartbeat: &heartbeat
 x-after-passwords: &after-passwords
   passwords: { condition: service_completed_successfully }
 
+x-monitoring: &monitoring
+  profiles: [monitoring]
+  user: nobody
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
 services:
   # Makes the passwords of PostgreSQL and Redis on the first start.
   passwords:
@@ -106,7 +113,82 @@ services:
     command: [beat]
     healthcheck: *heartbeat
 
+  # Monitoring: `docker compose --profile monitoring up`.
+
+  # Makes Prometheus's API key and Grafana's password on the first start.
+  monitoring-secrets:
+    <<: *duebell
+    profiles: [monitoring]
+    restart: "no"
+    healthcheck: { disable: true }
+    working_dir: /monitoring
+    volumes: ["data:/data", "passwords:/passwords:ro", "monitoring:/monitoring"]
+    entrypoint: [sh, -euc]
+    command:
+      - |
+        test -s grafana || python -c 'import secrets; print(secrets.token_hex(24))' > grafana
+        if ! test -s metrics_key; then
+          printed=$$(duebell create_api_key Prometheus --scope health:read)
+          echo "$$printed" | tail -n 1 > metrics_key
+        fi
+
+  prometheus:
+    <<: *monitoring
+    image: prom/prometheus:v3.5.0
+    ports: ["127.0.0.1:9090:9090"]
+    volumes: ["./deploy/prometheus:/etc/prometheus:ro", "monitoring:/monitoring:ro", "prometheus:/prometheus"]
+    depends_on: &after-monitoring-secrets
+      monitoring-secrets: { condition: service_completed_successfully }
+    healthcheck:
+      test: [CMD, wget, -qO, /dev/null, "http://127.0.0.1:9090/-/ready"]
+
+  grafana:
+    <<: *monitoring
+    image: grafana/grafana:12.1.0
+    user: "472"
+    ports: ["127.0.0.1:3000:3000"]
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD__FILE: /monitoring/grafana
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/duebell.json
+    volumes:
+      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
+      - monitoring:/monitoring:ro
+      - grafana:/var/lib/grafana
+    depends_on: *after-monitoring-secrets
+    healthcheck:
+      test: [CMD, wget, -qO, /dev/null, "http://127.0.0.1:3000/api/health"]
+
+  postgres-exporter:
+    <<: *monitoring
+    image: prometheuscommunity/postgres-exporter:v0.17.1
+    environment:
+      DATA_SOURCE_URI: postgres/duebell?sslmode=disable
+      DATA_SOURCE_USER: duebell
+      DATA_SOURCE_PASS_FILE: /passwords/postgres
+    volumes: ["passwords:/passwords:ro"]
+    depends_on:
+      postgres: { condition: service_healthy }
+    healthcheck:
+      test: [CMD, wget, -qO, /dev/null, "http://127.0.0.1:9187/"]
+
+  redis-exporter:
+    <<: *monitoring
+    image: oliver006/redis_exporter:v1.62.0-alpine
+    entrypoint: [sh, -euc, 'REDIS_PASSWORD="$$(cat /passwords/redis)" exec /redis_exporter']
+    environment:
+      REDIS_ADDR: redis://redis:6379
+    volumes: ["passwords:/passwords:ro"]
+    depends_on:
+      redis: { condition: service_healthy }
+    healthcheck:
+      test: [CMD, wget, -qO, /dev/null, "http://127.0.0.1:9121/"]
+
 volumes:
+  grafana:
+  monitoring:
+  prometheus:
   data:
   passwords:
   postgres:

@@ -13,8 +13,8 @@ from core.models import KnownKey, WrappedKey
 WRAPPED_KEYS = ("lookup", "links")
 
 
-def verify_keys() -> None:
-    """Refuse to go on without every key that stored data depends on, and note the key that is now in use."""
+def require_known_keys() -> set[str]:
+    """Refuse to go on without every key that stored data depends on. Return their fingerprints."""
     known = set(KnownKey.objects.values_list("fingerprint", flat=True))
     given = keyring().fingerprints
     if missing := known.difference(given):
@@ -23,8 +23,13 @@ def verify_keys() -> None:
             f"given: {', '.join(given)}). Add it to ENCRYPTION_KEYS, or restore the file "
             f"{settings.DATA_DIR / 'encryption_keys'} from where the database was first used."
         )
-    if given[0] not in known:
-        KnownKey.objects.get_or_create(fingerprint=given[0])
+    return known
+
+
+def verify_keys() -> None:
+    """Also notes the key that is now in use, which data depends on from here on."""
+    if (current := keyring().fingerprints[0]) not in require_known_keys():
+        KnownKey.objects.get_or_create(fingerprint=current)
 
 
 def install_keys() -> None:

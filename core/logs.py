@@ -21,8 +21,9 @@ def _add_context(logger: Any, method: str, event: EventDict) -> EventDict:
     """Code adds fields to a line with `extra={"facts": {...}}`."""
     record = event["_record"]
     event.update(getattr(record, "facts", {}))
-    if isinstance(request := getattr(record, "request", None), HttpRequest) and record.args:
-        event["event"] = record.msg % (*record.args[:-1], route_of(request))  # Django's lines end with the path.
+    args = event.pop("positional_args", ())
+    if isinstance(request := getattr(record, "request", None), HttpRequest) and args:
+        event["event"] = record.msg % (*args[:-1], route_of(request))  # Django's lines end with the path.
     if current := request_id.get():
         event.setdefault("request_id", current)
     # An exception's own text can quote an address or a message, so only its type and place are logged.
@@ -42,5 +43,6 @@ def json_formatter() -> logging.Formatter:
             structlog.stdlib.ExtraAdder(allow=["request_id"]),
             _add_context,
         ],
+        pass_foreign_args=True,
         processor=structlog.processors.JSONRenderer(),
     )

@@ -17,6 +17,7 @@ from notifications.channels.smtp_replies import breakdown, queue_id, refusal
 __all__ = ["Smtp", "config_from_url"]
 
 MESSAGE_SECONDS = 40.0  # From taking a message to its outcome, reconnecting included. Its claim lapses at 60.
+TRIAL_SECONDS = 10.0
 IDLE_SECONDS = 60.0  # Firewalls forget idle connections without a word, and finding that out costs a whole timeout.
 SLOW_SECONDS = 2.0  # Behind a slower server, a message taken early would spend its time on the one before it.
 
@@ -74,6 +75,11 @@ class Smtp(Transport):
             self._drop()
             self._ahead = None
             raise
+
+    def try_connecting(self) -> None:
+        """Connect, log in and hang up, or raise `SendError`."""
+        self._connect(monotonic() + TRIAL_SECONDS)
+        self.close()
 
     def close(self) -> None:
         if self._connection:

@@ -38,9 +38,13 @@ def test_whatever_keeps_running_has_a_health_check_and_nothing_is_root():
         assert service.get("restart", "no") == "no" or service["healthcheck"]["test"]
 
 
-def test_only_the_web_is_published_and_only_on_loopback():
+def test_only_pages_are_published_and_only_on_loopback():
     published = {name: service["ports"] for name, service in SERVICES.items() if "ports" in service}
-    assert published == {"web": ["${DUEBELL_LISTEN:-127.0.0.1:8000}:8000"]}
+    assert published == {
+        "web": ["${DUEBELL_LISTEN:-127.0.0.1:8000}:8000"],
+        "prometheus": ["127.0.0.1:9090:9090"],
+        "grafana": ["127.0.0.1:3000:3000"],
+    }
 
 
 def test_the_build_context_holds_every_package_of_the_wheel():

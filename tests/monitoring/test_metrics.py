@@ -74,12 +74,12 @@ def test_reminders_and_leases_are_counted_unless_rolled_back(clock, scrape, comm
 
 def test_requests_are_counted_by_view_and_probes_are_not(scrape, api, owner, client):
     api.get(f"/users/{owner.id}", expect=200)
-    client.get("/ready"), client.get("/admin/login/"), client.generic("ODD", "/nowhere/at/all/")
+    client.get("/ready"), client.get("/admin/"), client.generic("ODD", "/nowhere/at/all/")
     read = scrape()
     name = "django_http_responses_total_by_status_view_method_total"
     assert {tuple(each.labels.values()) for each in read.samples if each.name == name and each.value} == {
         ("GET", "200", "users-detail"),
-        ("GET", "200", "admin"),
+        ("GET", "302", "admin"),
         ("<invalid method>", "404", "<unnamed view>"),
     }
     assert read("django_http_requests_latency_seconds_by_view_method_count") == 3

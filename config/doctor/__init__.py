@@ -1,0 +1,21 @@
+"""What `duebell doctor` looks at. It changes nothing, and each finding that is not ok says how to fix it."""
+
+from collections.abc import Iterator
+
+from config.doctor import configuration, connections
+from core import health
+from core.health import Finding, Status
+
+
+def examine() -> Iterator[Finding]:
+    yield from configuration.data_folder()
+    yield from configuration.secret_key()
+    yield from configuration.web()
+    database = list(connections.database())
+    yield from database
+    is_usable = health.overall(database) is not Status.DOWN
+    yield from connections.redis()
+    yield from connections.mail_servers(with_database=is_usable)
+    if is_usable:
+        reported = ("database", "migrations", "redis")
+        yield from (finding for finding in health.run_checks() if finding.name not in reported)

@@ -1,0 +1,89 @@
+"""Checks that reach the database, Redis and mail servers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db import DatabaseError, connection
+from django_redis import get_redis_connection
+from redis import RedisError
+
+from core.apps import migrations_are_applied
+from core.health import Finding, Status
+from core.keys import require_known_keys
+from notifications.channels.base import SendError
+from notifications.channels.smtp import Smtp, config_from_url
+from notifications.delivery.routing import Routes
+from notifications.models import Provider
+from notifications.providers import ENVIRONMENT_PROVIDER
+
+
+def database() -> Iterator[Finding]:
+    on_sqlite = connection.vendor == "sqlite"
+    try:
+        is_current = migrations_are_applied()
+    except DatabaseError as error:
+        cause = str(error).partition("\n")[0]
+        fix = f"Check {connection.settings_dict['NAME']}, or restore a backup" if on_sqlite else "Check DATABASE_URL"
+        yield Finding("database", Status.DOWN, f"It cannot be used: {cause}. {fix}.")
+        return
+    yield Finding("database", Status.OK, f"{connection.display_name} answers.")
+    if not is_current:
+        yield Finding("migrations", Status.DOWN, "The database is not up to date. Run `duebell migrate`.")
+        return
+    yield Finding("migrations", Status.OK, "The database is up to date.")
+    try:
+        require_known_keys()
+    except ImproperlyConfigured as error:
+        yield Finding("keys", Status.DOWN, str(error))
+    else:
+        yield Finding("keys", Status.OK, "Every key that the data is encrypted with is set.")
+
+
+def redis() -> Iterator[Finding]:
+    if not settings.REDIS_URL:
+        return
+    try:
+        memory = get_redis_connection().info("memory")
+    except RedisError as error:
+        yield Finding("redis", Status.DOWN, f"It cannot be used: {str(error).rstrip('.')}. Check REDIS_URL.")
+        return
+    policy = memory.get("maxmemory_policy", "noeviction")
+    if memory.get("maxmemory") and policy != "noeviction":
+        message = (
+            f"When it is full, the policy {policy} drops rate counters, which lets callers past their limits. "
+            "Set `maxmemory-policy noeviction`."
+        )
+        yield Finding("redis", Status.DEGRADED, message)
+    else:
+        yield Finding("redis", Status.OK, "Redis answers, and evicts nothing.")
+
+
+def mail_servers(*, with_database: bool) -> Iterator[Finding]:
+    if settings.EMAIL_URL:
+        try:
+            config = config_from_url(settings.EMAIL_URL, settings.DEFAULT_FROM_EMAIL)
+        except ImproperlyConfigured as error:
+            yield Finding("email", Status.DOWN, str(error))
+        else:
+            yield _log_in(ENVIRONMENT_PROVIDER, config)
+            if config["from_email"].rstrip(">").endswith("@localhost"):
+                message = "Most servers refuse mail from localhost. Set it to an address at your domain."
+                yield Finding("DEFAULT_FROM_EMAIL", Status.DEGRADED, message)
+    if not with_database:
+        return
+    for provider in Provider.objects.filter(kind="smtp", is_active=True, from_environment=False):
+        yield _log_in(f"the provider {provider.name}", provider.config)
+    if not (settings.EMAIL_URL or Routes.load().serves("email")):
+        yield Finding("email", Status.DEGRADED, "No email can be sent. Set EMAIL_URL, or add a provider in the admin.")
+
+
+def _log_in(name: str, config: dict[str, Any]) -> Finding:
+    try:
+        Smtp(config).try_connecting()
+    except SendError as error:
+        fix = f"Check the host, port, security and password of {name}."
+        return Finding("email", Status.DOWN, f"{error.reply.rstrip('.')}. {fix}")
+    took = "the login" if config.get("username") else "a connection"
+    return Finding("email", Status.OK, f"The mail server of {name} accepted {took}. Nothing was sent.")

@@ -1,0 +1,92 @@
+import json
+import logging
+
+import pytest
+from django.test import Client
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+from core import tracing
+from core.duties import DUTIES
+from core.duties.runner import DutyThread
+from core.logs import json_formatter
+from tests.factories import ReminderFactory
+
+PRIVATE = ("owner@example.com", "Biopsy", "secret-token")
+TRACE_ID = "4bf92f3577b34da6a3ce929d0e0e4736"
+
+
+@pytest.fixture
+def lines():
+    """What Duebell and Django log, as the formatter writes it."""
+    written = []
+    handler = logging.Handler()
+    handler.addFilter(lambda record: record.name != "mail.log")  # The test's own mail server.
+    handler.emit = lambda record: written.append(json.loads(json_formatter().format(record)))
+    logging.root.addHandler(handler)
+    yield written
+    logging.root.removeHandler(handler)
+
+
+@pytest.fixture
+def exporter(settings, monkeypatch):
+    memory = InMemorySpanExporter()
+    monkeypatch.setattr("opentelemetry.exporter.otlp.proto.http.trace_exporter.OTLPSpanExporter", lambda **_: memory)
+    settings.TRACING = True
+    settings.MIDDLEWARE = [settings.MIDDLEWARE[0], "core.tracing.request_spans", *settings.MIDDLEWARE[1:]]
+    return memory
+
+
+def post_emails(api, owner, count, **headers):
+    body = {"user_id": owner.id, "channel": "email", "subject": "Biopsy", "content": "Biopsy results."}
+    for _ in range(count):
+        api.post("/notifications", body, headers={"X-Request-ID": "order-4711", **headers}, expect=201)
+
+
+def test_a_request_id_follows_into_the_lines_of_batches_and_failed_attempts(
+    lines, api, owner, sweep, mailbox, committed
+):
+    mailbox.reply("451 4.3.0 owner@example.com is busy", times=1)
+    post_emails(api, owner, 8)
+    with committed():
+        sweep()
+    [failure] = [line for line in lines if line["level"] == "warning"]
+    assert (failure["request_id"], failure["fault"]) == ("order-4711", "transient")
+    batches = [line for line in lines if "counts" in line]
+    assert sum(line["counts"].get("email.sent", 0) for line in batches) == 7
+    assert len(batches) < 7
+    assert {tuple(line["request_ids"]) for line in batches} == {("order-4711",)}
+    assert not [word for word in PRIVATE if word in json.dumps(lines)]
+
+
+def test_a_sweep_logs_its_batch_and_an_empty_one_logs_nothing(lines, clock, db):
+    ReminderFactory.create_batch(3)
+    clock.advance(hours=1)
+    thread = DutyThread(DUTIES["reminders.fire"], lambda: True)
+    thread._work(), thread._work()
+    assert [(line["duty"], line["rows"]) for line in lines if "duty" in line] == [("reminders.fire", 3)]
+
+
+def test_a_request_that_breaks_is_logged_by_its_route_and_not_its_path(lines, api, monkeypatch):
+    def crash(*args, **kwargs):
+        raise ValueError("owner@example.com")
+
+    monkeypatch.setattr("core.api.views.ApiViewSet._respond", crash)
+    api.client.raise_request_exception = False
+    api.get("/users/external/secret-token", headers={"X-Request-ID": "order-4711"}, expect=500)
+    [line] = lines
+    assert line["event"].startswith("Internal Server Error: /api/v1/users/external/<")
+    assert (line["error"], line["request_id"]) == ("ValueError", "order-4711")
+    assert not [word for word in PRIVATE if word in json.dumps(line)]
+
+
+def test_spans_join_the_callers_trace_and_hold_nothing_personal(exporter, api, owner, sweep, mailbox):
+    with tracing.exporting():
+        post_emails(api, owner, 1, traceparent=f"00-{TRACE_ID}-00f067aa0ba902b7-01")
+        api.get("/users/external/secret-token", email="owner@example.com")
+        Client().get("/ready")
+        sweep()
+    post, get, send = exporter.get_finished_spans()
+    assert (post.name, f"{post.context.trace_id:x}") == ("POST /api/v1/notifications", TRACE_ID)
+    assert (send.name, send.attributes["duebell.request_ids"]) == ("send email", ("order-4711",))
+    assert post.resource.attributes["service.name"] == "duebell"
+    assert not [word for word in PRIVATE for span in (post, get, send) if word in span.to_json()]
