@@ -1,5 +1,6 @@
 """The devices that push messages go to."""
 
+import re
 from base64 import urlsafe_b64decode
 from typing import Any
 from uuid import UUID
@@ -19,6 +20,7 @@ from core.actors import Actor
 from core.errors import Invalid
 from core.keys import lookup_hash
 
+FCM_TOKEN = re.compile(r"[!-~]+")
 MOST_DEVICES = 20  # Each push goes to every one of them.
 
 
@@ -63,14 +65,12 @@ def _lock_owner(user_id: UUID, actor: Actor) -> User:
 def _read_target(values: dict[str, Any]) -> tuple[str, str]:
     """What the sender is given, and the part of it that tells one device from another."""
     token, subscription = values.get("token"), values.get("subscription")
-    if token and not subscription:
-        if token.startswith("{") or not token.isascii() or not token.isprintable() or " " in token:
-            raise Invalid("This is not an FCM token. A Web Push subscription goes in `subscription`.", field="token")
+    if values["platform"] != Device.Platform.WEB:
+        if subscription or not token or not FCM_TOKEN.fullmatch(token):
+            raise Invalid("Android and iOS take an FCM `token`, and no `subscription`.", field="token")
         return token, token
     if token or not subscription:
-        raise Invalid("Give either an FCM `token` or a Web Push `subscription`.", field="token")
-    if values["platform"] != Device.Platform.WEB:
-        raise Invalid("A Web Push subscription belongs to the platform `web`.", field="platform")
+        raise Invalid("The platform `web` takes a Web Push `subscription`, and no `token`.", field="subscription")
     endpoint, keys = subscription["endpoint"], subscription["keys"]
     if not is_https_url(endpoint):
         raise Invalid("The endpoint must be an https URL.", field="subscription.endpoint")

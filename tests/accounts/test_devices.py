@@ -48,10 +48,10 @@ def test_a_subscription_is_taken_as_a_browser_gives_it_and_known_by_its_endpoint
         (browser(endpoint="https://user@push.example.com:x/"), "subscription.endpoint"),
         (browser(keys=KEYS | {"p256dh": "B" * 87}), "subscription.keys"),
         (browser(keys=KEYS | {"auth": "é"}), "subscription.keys"),
-        (browser() | {"platform": "ios"}, "platform"),
-        (browser() | {"token": "both"}, "token"),
-        ({"platform": "web", "token": '{"endpoint":"http://push.example.com"}'}, "token"),
-        ({"platform": "web"}, "token"),
+        (browser() | {"platform": "ios"}, "token"),
+        (browser() | {"token": "both"}, "subscription"),
+        ({"platform": "ios", "token": "two\nlines"}, "token"),
+        ({"platform": "web", "token": "fcm"}, "subscription"),
     ],
 )
 def test_a_device_that_could_not_be_sent_to_is_refused(api_as, owner, body, field):
