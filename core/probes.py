@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 
 import prometheus_client
 from django.http import HttpRequest, HttpResponse
@@ -68,17 +68,14 @@ def _answer(status: Status, **details: Any) -> HttpResponse:
 
 
 def _caller(request: HttpRequest) -> Actor:
-    actor: Actor
     classes: Any = api_settings.DEFAULT_AUTHENTICATION_CLASSES
     for authenticator in classes:
         if found := authenticator().authenticate(request):
-            _, actor = found
-            return actor
+            return cast("Actor", found[1])
     user = getattr(request, "user", None)  # Only requests that bring a cookie pass the session middleware.
     if user is None or not user.is_authenticated:
         raise Unauthenticated(f"Send an API key with the scope {SCOPE} as `Authorization: Bearer ...`.")
-    actor = user.as_actor()
-    return actor
+    return cast("Actor", user.as_actor())
 
 
 class _Installation(Collector):

@@ -47,7 +47,9 @@ def _pauses(parked: dict[str, int]) -> Iterator[Finding]:
         since = how_long((timezone.now() - pause.since).total_seconds())
         waiting = how_many(parked.get(pause_key(pause.channel), 0), "message waits", "messages wait")
         message = f"{pause} has been paused for {since}, and {waiting}. Resume it to send them."
-        yield Finding(f"paused.{pause.channel}", Status.DEGRADED, message, admin_list(Pause))
+        yield Finding(
+            f"paused.{pause.channel}", Status.DEGRADED, message, admin_list(Notification, reason=Reason.PAUSED)
+        )
 
 
 def _missing_providers(parked: dict[str, int]) -> Iterator[Finding]:
