@@ -11,6 +11,8 @@ from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 from granian.server.mt import MTServer
 
+from core.keys import keep_announcing_key
+
 THREADS = 4  # Enough to overlap waits for the database. More only queue for the interpreter's lock.
 
 
@@ -58,4 +60,5 @@ def serve_http(address: str, port: int, on_start: Callable[[], None]) -> None:
         log_dictconfig={"handlers": {}, "loggers": {"_granian": {"propagate": True}}},
     )
     server.on_startup(on_start)
+    keep_announcing_key()
     server.serve()

@@ -37,7 +37,8 @@ if DEMO:
 HEARTBEAT_FILE = text("HEARTBEAT_FILE")  # For health checks of processes that serve no HTTP.
 
 SECRET_KEY = text("SECRET_KEY") or stored_key(DATA_DIR / "secret_key")
-ENCRYPTION_KEYS = words(text("ENCRYPTION_KEYS") or stored_key(DATA_DIR / "encryption_keys"))
+ENCRYPTION_KEY_FILE = None if text("ENCRYPTION_KEYS") else DATA_DIR / "encryption_keys"
+ENCRYPTION_KEYS = words(stored_key(ENCRYPTION_KEY_FILE) if ENCRYPTION_KEY_FILE else text("ENCRYPTION_KEYS"))
 
 _database_url = environment.url(
     "DATABASE_URL", ("postgres", "postgresql", "psql", "pgsql", "sqlite"), "postgres://user:password@host:5432/duebell"

@@ -14,7 +14,7 @@ from core import metrics
 from core.actors import Actor
 from core.apps import migrations_are_applied
 from core.errors import Problem
-from core.keys import verify_keys
+from core.keys import keep_announcing_key, verify_keys
 
 INTERRUPTED = 130
 PARTLY_DONE = 3  # 2 is taken: it is what a mistake in the arguments gives.
@@ -69,6 +69,7 @@ class ChangingCommand(DuebellCommand):
         # A batch is tens of thousands of short-lived objects. By default, collecting takes a sixth of the time.
         gc.freeze()
         gc.set_threshold(50_000)
+        keep_announcing_key(at_once=False)
         super().run_from_argv(argv)
 
     def change(self, **options: Any) -> Summary:

@@ -6,6 +6,7 @@ A sealed value is a format byte, a 4-byte key id, a 12-byte nonce, and the ciphe
 import hashlib
 import hmac
 import os
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -49,6 +50,8 @@ class Keyring:
         try:
             return self._ciphers[header].decrypt(sealed[HEADER_SIZE:BODY_START], sealed[BODY_START:], header)
         except KeyError:
+            if header in (newer := reread_keys())._ciphers:
+                return newer.open(sealed)
             raise Undecryptable(f"A stored value needs the key {header[1:].hex()}, which is not set.") from None
         except (InvalidTag, ValueError):
             raise Undecryptable("A stored value is damaged.") from None
@@ -57,6 +60,18 @@ class Keyring:
 @cache
 def keyring() -> Keyring:
     return Keyring(settings.ENCRYPTION_KEYS)
+
+
+def reread_keys() -> Keyring:
+    """Follow the key file, so that a rotation needs no restart. A file that is half edited changes nothing."""
+    if settings.ENCRYPTION_KEY_FILE:
+        with suppress(OSError, ImproperlyConfigured):
+            keys = settings.ENCRYPTION_KEY_FILE.read_text().replace(",", " ").split()
+            # Only keys that are put in front are followed. Another file in its place must not be written with.
+            if keys != settings.ENCRYPTION_KEYS and settings.ENCRYPTION_KEYS[0] in keys and Keyring(keys):
+                settings.ENCRYPTION_KEYS = keys
+                keyring.cache_clear()
+    return keyring()
 
 
 @receiver(setting_changed)

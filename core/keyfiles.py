@@ -1,5 +1,6 @@
 """Keys that are generated once and kept in the data folder."""
 
+import fcntl
 import os
 import secrets
 import tempfile
@@ -30,3 +31,22 @@ def _generate(path: Path) -> None:
         # Linking is atomic and never overwrites, so processes that start together agree on one key.
         with suppress(FileExistsError):
             path.hardlink_to(draft.name)
+
+
+def put_new_key_first(path: Path) -> None:
+    """The file is replaced whole, and is on disk before anything is encrypted with the new key."""
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)  # Two rotations at once must not drop each other's key.
+        owner = path.stat()
+        with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
+            draft.write(f"{secrets.token_urlsafe(48)}\n{path.read_text()}")
+            draft.flush()
+            os.fchown(draft.fileno(), owner.st_uid, -1)  # The service must still read it after a rotation by root.
+            os.fsync(draft.fileno())
+        Path(draft.name).replace(path)
+        os.fsync(folder)
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot add a key to {path}: {error.strerror}.") from error
+    finally:
+        os.close(folder)

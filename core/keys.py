@@ -2,15 +2,23 @@
 
 import hashlib
 import secrets
+import threading
+import time
+from contextlib import suppress
+from datetime import timedelta
 from functools import cache
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
+from django.db import Error, connection
+from django.utils import timezone
 
-from core.crypto import keyring
+from core.crypto import keyring, reread_keys
 from core.models import KnownKey, WrappedKey
 
 WRAPPED_KEYS = ("lookup", "links")
+ANNOUNCE_EVERY = 10.0
+QUIET_FOR = timedelta(seconds=30)  # A key that no process has announced for this long is out of use.
 
 
 def require_known_keys() -> set[str]:
@@ -30,6 +38,24 @@ def verify_keys() -> None:
     """Also notes the key that is now in use, which data depends on from here on."""
     if (current := keyring().fingerprints[0]) not in require_known_keys():
         KnownKey.objects.get_or_create(fingerprint=current)
+
+
+def announce_key() -> None:
+    """Say which key this process encrypts with. If a rotation has retired it, the database depends on it again."""
+    key = KnownKey(fingerprint=reread_keys().fingerprints[0], in_use_at=timezone.now())
+    KnownKey.objects.bulk_create([key], update_conflicts=True, update_fields=["in_use_at"], unique_fields=["pk"])
+
+
+def keep_announcing_key(*, at_once: bool = True) -> None:
+    def run() -> None:
+        time.sleep(0 if at_once else ANNOUNCE_EVERY)
+        while True:
+            with suppress(Error):
+                announce_key()
+            connection.close()
+            time.sleep(ANNOUNCE_EVERY)
+
+    threading.Thread(target=run, name="key", daemon=True).start()
 
 
 def install_keys() -> None:

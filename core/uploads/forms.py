@@ -1,5 +1,6 @@
 """What the import page asks: the file, and then how to read it."""
 
+import re
 from typing import Any
 
 from django import forms
@@ -40,6 +41,7 @@ QUESTIONS = {
     "sheet_needed": ("Which sheet should be read?", ["sheet"]),
     "source_needed": ("Is this a list that you have imported before?", ["source", "new_source"]),
 }
+SHELL_ADVICE = re.compile(r" (?:Give the (?:date order|decimal mark)|Name (?:the sheet|a new source|that as))\b.*")
 READING = ("sheet", "encoding", "date_order", "decimal_mark", "source", "new_source")
 
 
@@ -96,10 +98,22 @@ class ChoicesForm(forms.Form):
             self._add_table_fields()
         else:
             self.fields = {name: field for name, field in self.fields.items() if name in ("sheet", "encoding")}
-        code = upload.problem.get("code", "")
+        self._ask(upload.problem)
+
+    def _ask(self, problem: dict[str, Any]) -> None:
+        """Put the engine's refusal as a question, with the fields that answer it."""
+        code, self.reason = problem.get("code", ""), problem.get("message", "")
         asked = (each for start, each in QUESTIONS.items() if code.startswith(start))
         self.question, self._asked = next(asked, ("", []))
-        if len(self._asked) == 1 and self._asked[0] in self.fields:
+        if self.question:
+            self.reason = SHELL_ADVICE.sub("", self.reason)
+        if code in ("missing_column", "ambiguous_column") and problem["details"]:
+            name = problem["details"][0]["field"]
+            label = label_of(self.kind, name)
+            self.question, self._asked = f'Which column holds "{label}"?', [f"map_{name}"]
+            found = "No column's name says so" if code == "missing_column" else "More than one column could"
+            self.reason = f"{found}. The first rows of the file are below."
+        elif len(self._asked) == 1 and self._asked[0] in self.fields:
             answer: Any = self.fields[self._asked[0]]
             answer.required = not self._reads_differently()
             if self._asked != ["encoding"]:
@@ -137,7 +151,7 @@ class ChoicesForm(forms.Form):
     def groups(self) -> dict[str, list[forms.BoundField]]:
         names = {
             "asked": self._asked,
-            "mapping": [f"map_{field.name}" for field in self._mapped],
+            "mapping": [f"map_{field.name}" for field in self._mapped if f"map_{field.name}" not in self._asked],
             "settings": list(self._settings),
             "reading": [name for name in READING if name not in self._asked],
         }

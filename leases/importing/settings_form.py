@@ -11,7 +11,7 @@ def _policies() -> list[tuple[str, str]]:
 
 class LeaseSettingsForm(SettingsForm):
     manager = forms.EmailField(
-        label="Manager's email",
+        label="Default manager's email",
         required=False,
         help_text="This person is warned before each lease ends, unless its row names another manager.",
     )

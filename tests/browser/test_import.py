@@ -11,12 +11,6 @@ A-3,2 Dock Road,Ines Falk,soon,875.00,No
 """
 
 
-def look(page, name):
-    for scheme in ("light", "dark"):
-        page.emulate_media(color_scheme=scheme)
-        page.screenshot(path=f"/tmp/duebell/files-{name}-{scheme}.png", full_page=True)
-
-
 def test_a_manager_uploads_a_lease_file_and_sets_a_policy(admin_page, sweep):
     page = admin_page
     policy = create_policy({"name": "Flats"}, actor=SETUP)
@@ -27,26 +21,20 @@ def test_a_manager_uploads_a_lease_file_and_sets_a_policy(admin_page, sweep):
         sweep("core.import")
 
     page.goto("/admin/leases/lease/")
-    look(page, "0")
     page.locator(".object-tools").get_by_role("link", name="Import").click()
     page.get_by_label("Choose the file").set_input_files({"name": "flats.csv", "mimeType": "text/csv", "buffer": FLATS})
-    look(page, "1")
     press("Continue", "Reading the file")
     page.get_by_label("End", exact=True).select_option("Runs until")
     page.get_by_label("What is leased").select_option("Flat")
     page.get_by_label("Notice policy").select_option("Flats")
-    look(page, "2")
     press("Preview", "Trying every row")
     page.get_by_label("Day first").check()
-    look(page, "3")
     press("Preview", "Trying every row")
     expect(page.get_by_text("Nothing has been saved")).to_be_visible()
-    look(page, "4")
     assert not Lease.objects.exists()
     press("Import the good rows", "Importing")
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the rejected rows").click()
-    look(page, "5")
     page.get_by_role("link", name="See the leases").click()
 
     expect(page.get_by_role("link", name="12 Mill Lane")).to_be_visible()

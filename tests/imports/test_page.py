@@ -11,6 +11,7 @@ from core.uploads import jobs
 from leases.models import Lease
 from notifications.models import Notification
 from reminders.models import Reminder
+from tests.core.tables.files import xlsx
 from tests.factories import UserFactory
 
 FLATS = "Ref,Flat,Tenant,Runs until\n" + "".join(f"L{n},Flat {n},Secret {n},2028-01-0{n}\n" for n in range(1, 6))
@@ -104,6 +105,18 @@ def test_another_encoding_reads_the_file_again(upload):
     assert (page.upload.state, page.upload.survey["sample"][0][1]) == ("choosing", "Dvořák")
     page.preview().confirm()
     assert Lease.objects.get().holder.name == "Dvořák"
+
+
+def test_a_workbook_with_two_such_sheets_asks_which_to_read(upload):
+    page = upload(xlsx(**{name: [["Ref", "Until"], [name, "2028-01-01"]] for name in ("North", "South")}))
+
+    assert "Which sheet" in page.page.text
+    page.preview(sheet="South").preview().confirm()
+    assert Lease.objects.get().external_id == "South"
+
+
+def test_a_file_that_is_no_table_says_so(upload):
+    assert "not a table" in upload("<html><body>Hello</body></html>").page.text
 
 
 def test_a_file_that_looks_like_another_list_asks_which_it_is(upload):

@@ -14,6 +14,7 @@ from core import processes
 from core.duties import DUTIES, stopping
 from core.duties.runner import runner
 from core.duties.waking import publisher
+from core.keys import keep_announcing_key
 from core.redis import redis_is_up
 from notifications.providers import sync_environment_provider
 
@@ -53,6 +54,7 @@ def work(names: list[str]) -> None:
     signals.worker_ready.connect(lambda **kwargs: print("Worker is ready", flush=True), weak=False)
     app.steps["consumer"].add(Listening)
     publisher.start()
+    keep_announcing_key()
     # Ticks come through Redis. While they cannot, the duties keep time themselves.
     runner.start(names, ticks_itself=lambda: not (Listening.connected.is_set() and redis_is_up()))
     try:

@@ -1,0 +1,47 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+
+from core.commands import ChangingCommand, Summary
+from core.crypto import keyring, reread_keys
+from core.errors import Invalid
+from core.keyfiles import put_new_key_first
+from core.keys import verify_keys
+from core.rotation import count_old, rotate
+
+
+class Command(ChangingCommand):
+    help = "Encrypt everything again under the first key of ENCRYPTION_KEYS, while the service runs."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--new-key", action="store_true", help="First add a new key to the data folder's key file.")
+
+    def change(self, **options: Any) -> Summary:
+        file = settings.ENCRYPTION_KEY_FILE
+        if options["new_key"] and not file:
+            raise Invalid("The keys come from ENCRYPTION_KEYS, so add the new key there. See docs/keys.md.")
+        if options["dry_run"]:
+            old = count_old()
+            lines = [f"Rows under an old key: {old.total():,}."]
+            if options["new_key"]:
+                lines.append(f"A new key would be added to {file}, and every row would be encrypted with it.")
+            return Summary({"key": keyring().fingerprints[0], "rewritten": {}, "left": old, "retired": []}, lines)
+        if options["new_key"]:
+            put_new_key_first(file)
+            reread_keys()
+            verify_keys()
+            self.stderr.write(f"A new key is on the first line of {file}. Back that file up.", str)
+        with self.progress("Encrypting") as report:
+            rotation = rotate(self.actor, report)
+        current, *others = keyring().fingerprints
+        lines = [f"Rows encrypted again, with the key {current}: {rotation.rewritten.total():,}."]
+        if rotation.left:
+            where = ", ".join(f"{count:,} of {label}" for label, count in rotation.left.items())
+            lines.append(f"Rows that were locked or are damaged: {where}. Keep the old keys, and run this again.")
+        elif others:
+            lines.append(f"The database needs only the first key in {file or 'ENCRYPTION_KEYS'} now.")
+            lines.append("The others can be removed. Keep a copy of them for as long as you keep older backups.")
+        data = {"key": current, **vars(rotation)}
+        return Summary(data, lines, rotation.rewritten.total(), rotation.left.total())
