@@ -62,13 +62,10 @@ class EmailApi(HttpTransport):
 
     def send(self, message: Message) -> str:
         email = self._email(message)
-        with self.reaching():
-            try:
-                self._backend.send_messages([email])
-            except AnymailError as error:
-                if isinstance(error.__cause__, requests.RequestException) and error.response is None:
-                    raise error.__cause__ from None
-                raise self._failure(error) from None
+        try:
+            self._backend.send_messages([email])
+        except AnymailError as error:
+            raise self._failure(error) from None
         return str(email.anymail_status.message_id or "")
 
     def _email(self, message: Message) -> Any:
@@ -88,6 +85,8 @@ class EmailApi(HttpTransport):
 
     def _failure(self, error: Any) -> SendError:
         response = error.response
+        if response is None and isinstance(error.__cause__, requests.RequestException):
+            return self.unanswered(error.__cause__)
         if response is None:
             return SendError(Fault.PERMANENT, str(error))
         if isinstance(error, AnymailRecipientsRefused):

@@ -2,6 +2,7 @@
 
 import http.client
 import io
+import os
 import socket
 from contextvars import ContextVar
 from http.cookiejar import DefaultCookiePolicy
@@ -123,7 +124,8 @@ class _Adapter(IPFilterAdapter):
 
     def send(self, request: requests.PreparedRequest, *args: Any, **kwargs: Any) -> requests.Response:
         _deadline.set(monotonic() + REQUEST_SECONDS)
-        response = super().send(request, timeout=(CONNECT_SECONDS, REQUEST_SECONDS))
+        verify = os.environ.get("SSL_CERT_FILE") or True  # As for SMTP, this names a private authority.
+        response = super().send(request, timeout=(CONNECT_SECONDS, REQUEST_SECONDS), verify=verify)
         body = b""
         with response:
             for chunk in response.iter_content(LONGEST_ANSWER // 4):

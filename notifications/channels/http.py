@@ -1,7 +1,6 @@
 """What every HTTP transport shares: the guarded session, and one reading of statuses and `Retry-After`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property
 from time import time
 from typing import Any, ClassVar
@@ -76,25 +75,23 @@ class HttpTransport(Transport):
 
     def post(self, url: str, **options: Any) -> requests.Response:
         """Return any answer at all, or raise `SendError`."""
-        with self.reaching():
+        try:
             return self.session.post(url, **options)
+        except (requests.RequestException, ValueError) as error:
+            raise self.unanswered(error) from None
 
     def post_in_turn(self, server: str, url: str, **options: Any) -> requests.Response:
         with turn(server):
             return self.post(url, **options)
 
-    @contextmanager
-    def reaching(self) -> Iterator[None]:
-        """Turn a request that got no answer into a `SendError`. The library's own words quote the URL."""
+    def unanswered(self, error: Exception) -> SendError:
+        """The error for a request that got no answer. The library's own words would quote the URL."""
         hopeless = Fault.PERMANENT if self.posts_to_address else Fault.PROVIDER
-        try:
-            yield
-        except InvalidIPAddress:
-            raise SendError(hopeless, guard.PRIVATE) from None
-        except ValueError:
-            raise SendError(hopeless, "The URL, or a credential, has characters that HTTP cannot carry.") from None
-        except requests.RequestException as error:
-            raise SendError(self._own(Fault.PROVIDER), _silence(error)) from None
+        if isinstance(error, InvalidIPAddress):
+            return SendError(hopeless, guard.PRIVATE)
+        if isinstance(error, ValueError):
+            return SendError(hopeless, "The URL, or a credential, has characters that HTTP cannot carry.")
+        return SendError(self._own(Fault.PROVIDER), _silence(error))
 
     def refusal(self, response: requests.Response, fault: Fault | None = None, *, wait: float = 0) -> SendError:
         """The error for an answer that is not a success. `wait` is the delay where the answer names none."""
@@ -121,7 +118,7 @@ class HttpTransport(Transport):
         return {form for secret in found for form in (secret, unquote(secret)) if len(form) >= SHORTEST_SECRET}
 
 
-def _silence(error: requests.RequestException) -> str:
+def _silence(error: Exception) -> str:
     if isinstance(error, requests.exceptions.SSLError):
         return "No secure connection could be made. Check the server's certificate."
     if isinstance(error, requests.ConnectTimeout):
