@@ -35,7 +35,7 @@ class Leases(Holding):
         user, own_space = erasure.user, f"user:{erasure.user.id}"
         held, old = user.leases.all(), archived(user, "lease").filter(user_id=user.id)
         resources = {*held.values_list("resource", flat=True), *old.values_list("subject_id", flat=True)}
-        for batch in in_batches(sorted(resources)):
+        for batch in in_batches(sorted(filter(None, resources))):
             lock_resources(batch)
             # An import names a resource after the holder where the row has nothing else to go by.
             Resource.objects.filter(id__any=batch, name=f"Lease {user.name}"[:200]).update(name=f"Lease {ANONYMOUS}")

@@ -17,6 +17,7 @@ from notifications.models import Batch, BatchPart, Notification, Pause, Provider
 
 EXPORTED = ("id", "channel", "category", "status", "reason", "content", "digest_id", "created_at", "sent_at", "read_at")
 NOTICE = {"subject": "Erased", "text": "This message was about a person whose data has been erased."}
+NO_MESSAGE: Values = {"variables": {}, "wording": NOTICE, "entities": [], "data": None, "event_id": ""}
 BLANK: Values = {"content": NOTICE, "log": [], "error": ""}
 
 
@@ -30,24 +31,41 @@ class Notifications(Holding):
                 if sent.isdisjoint((str(message["id"]), str(message["digest_id"]))):
                     message["content"] = {}
         suppressions = Suppression.objects.filter(address_hash__in=[user.email_hash, user.phone_hash])
-        return {"notifications": messages, "suppressions": list(suppressions.values("address", "cause", "created_at"))}
+        blocked = [dict(values) for values in suppressions.values("address", "cause", "created_at")]
+        return {"notifications": messages, "suppressions": blocked}
 
     def erase(self, erasure: Erasure) -> None:
         user = erasure.user
         batches = _leave_batches(user)  # First, since it waits for a part that is becoming messages.
         own, old = user.notifications.all(), archived(user, "notification")
         own_ids = ids_of(own.select_for_update(), old)
-        batches |= {*own.values_list("source_id", flat=True), *old.values_list("subject_id", flat=True)} - {None}
+        batches.update(filter(None, own.values_list("source_id", flat=True)))
+        batches.update(filter(None, old.values_list("subject_id", flat=True)))
         bulk.delete(own)
         discard(own_ids)
         _blank_batches_for_one(batches)
-        for sources in in_batches(erasure.ids):
-            outbox.withdraw(sources, "It is about a person whose data was erased.")
-            Notification.objects.filter(source_id__any=sources, source_id__isnull=False).update(**BLANK)
-        rewrite(about("notification", erasure.ids), lambda values: values.update(BLANK, withdrawn=True))
+        _blank_messages_about(erasure.ids)
         _forget_addresses(user)
         Pause.objects.filter(by__in=erasure.names).update(by=ANONYMOUS)
         erasure.ids |= own_ids
+
+
+def _blank_messages_about(ids: set[UUID]) -> None:
+    """A digest keeps a copy of its items' text, so it is blanked with them. One that is unsent is worded afresh."""
+    for sources in in_batches(ids):
+        outbox.withdraw(sources, "It is about a person whose data was erased.")
+        rows = Notification.objects.filter(source_id__any=sources, source_id__isnull=False)
+        rows.update(**BLANK)
+        Notification.objects.filter(id__in=rows.values("digest")).update(content=NOTICE)
+    digests = set()
+
+    def blank(values: Values) -> None:
+        values.update(BLANK, withdrawn=True)
+        if values["digest_id"]:
+            digests.add(UUID(values["digest_id"]))
+
+    rewrite(about("notification", ids), blank)
+    rewrite(digests, lambda values: values.update(content=NOTICE))
 
 
 def _leave_batches(user: User) -> set[UUID]:
@@ -68,12 +86,13 @@ def _blank_batches_for_one(ids: set[UUID]) -> None:
 
     def blank(values: Values) -> None:
         if values["users"] == 1:
-            values["message"] |= {"variables": {}, "wording": NOTICE, "entities": [], "data": None, "event_id": ""}
+            values["message"] |= NO_MESSAGE
 
     for some in in_batches(ids):
-        for values in Batch.objects.filter(id__any=some, users=1).values("id", "users", "message"):
-            blank(values)
-            Batch.objects.filter(id=values["id"]).update(message=values["message"])
+        batches = list(Batch.objects.filter(id__any=some, users=1))
+        for batch in batches:
+            batch.message |= NO_MESSAGE
+        bulk.update(batches, ["message"])
         found = ArchivedRecord.objects.filter(id__any=some).values_list("id", "kind")
         rewrite([key for key, kind in found if kind == "batch"], blank)
 

@@ -18,7 +18,7 @@ from core.archive.editing import rewrite
 from core.archive.finding import about
 from core.batches import in_batches
 from core.errors import Forbidden
-from core.models import AuditEntry, IdempotencyRecord, ImportSource
+from core.models import AuditEntry, IdempotencyRecord, ImportSource, Upload
 
 ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 BLANK = {
@@ -53,6 +53,7 @@ def erase_person(user_id: UUID, *, actor: Actor) -> None:
     _erase_audit_details(user)
     _erase_stored_answers(erasure)
     _erase_import_settings(user)
+    Upload.objects.filter(user=user).update(ip="")
     for model in (Device, Login, Mute, PreferenceSet):
         model.objects.filter(user=user).delete()
     now = timezone.now()

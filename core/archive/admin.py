@@ -26,13 +26,13 @@ class KindFilter(admin.SimpleListFilter):
 
 @admin.register(ArchivedRecord)
 class ArchiveAdmin(ScopedAdmin[ArchivedRecord]):
-    list_display = ["id", "kind", "external_id", "user_id", "finished_at", "archived_at"]
+    list_display = ["id", "kind", "external_id", "finished_at"]
     list_filter = [KindFilter]
     search_fields = ["external_id"]
     search_help_text = "A record's id or external id, or a user's id."
     ordering = ["-id"]
     sortable_by = ()
-    fields = [*list_display, "parent_id", "record"]
+    fields = ["id", "kind", "external_id", "user_id", "parent_id", "finished_at", "archived_at", "record"]
     readonly_fields = ["id", "record"]
     actions = ["restore"]
 

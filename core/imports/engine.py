@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from itertools import chain
+from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from core import audit
 from core.actors import Actor
@@ -118,7 +120,7 @@ def _lock_and_save(source: ImportSource) -> None:
 
 def _count_missing(importer: Importer, in_file: Repeats, result: Result) -> None:
     rows = importer.stored().filter(id_space=importer.id_space, external_id__isnull=False)
-    tables = (rows, finding.in_space(importer.model, importer.id_space))
+    tables: tuple[QuerySet[Any], ...] = (rows, finding.in_space(importer.model, importer.id_space))
     pairs = (table.values_list("id", "external_id").iterator(chunk_size=5000) for table in tables)
     for record_id, external_id in chain.from_iterable(pairs):
         if external_id not in in_file and str(record_id) not in in_file:

@@ -93,6 +93,28 @@ def test_erasing_leaves_nothing_about_the_person_in_any_table(person, api, outsi
     api.post(f"/users/{person.id}/erase", expect=204)
 
 
+@pytest.mark.parametrize("stage", ["waiting", "sent", "archived"])
+def test_a_managers_digest_loses_the_erased_holder(stage, api, outsider, clock, sweep, mailbox, archive):
+    holder = UserFactory(name="Planted Name")
+    for each in (holder, *UserFactory.create_batch(7)):
+        LeaseFactory(holder=each, manager=outsider)
+    clock.advance(hours=1)
+    sweep("leases.expire")
+    for _ in range(0 if stage == "waiting" else 2):
+        sweep()
+        clock.advance(minutes=5)
+    if stage == "archived":
+        clock.advance(days=31)
+        archive()
+    assert "Notification" in tables_with("planted")
+    api.post(f"/users/{holder.id}/erase", expect=204)
+    for _ in range(2):
+        sweep()
+        clock.advance(minutes=5)
+    assert outsider.notifications.filter(source_type="digest", status="sent").exists() == (stage != "archived")
+    assert tables_with("planted") == set()
+
+
 def test_an_export_has_archived_records_too_and_the_persons_own_has_no_staff_notes(person, api, api_as):
     data = api.get(f"/users/{person.id}/export", expect=200)["data"]
     assert [len(data[name]) for name in ("reminders", "leases", "payments", "devices")] == [2, 4, 2, 1]
