@@ -1,0 +1,276 @@
+"""Each provider, played on loopback. `read` checks a request as the provider would, and returns (address, text)."""
+
+import json
+from base64 import b64encode, urlsafe_b64decode, urlsafe_b64encode
+from email.utils import parseaddr
+from functools import cache
+from html import unescape
+
+import http_ece
+import jwt
+from cryptography.hazmat.primitives import serialization as keys
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from standardwebhooks import Webhook
+
+from core.fields import new_id
+from notifications import providers
+from notifications.channels import transport_class
+from notifications.channels.base import Message
+from tests.factories import SETUP
+from tests.support.http import StandIn
+from tests.support.smtp import MailServer
+
+SECRET = "a-secret-that-nobody-may-see"
+ACCOUNT = "AC" + "0" * 32
+SENDER = "Duebell <duebell@example.com>"
+
+
+def basic(user, password):
+    return f"Basic {b64encode(f'{user}:{password}'.encode()).decode()}"
+
+
+class Played:
+    data = {}
+    settings = {}
+    down = "provider"  # The fault when its server does not answer.
+
+    def __init__(self):
+        self.server = StandIn(self.answer)
+
+    def __enter__(self):
+        self.server.__enter__()
+        self.config = providers.clean_config(self.kind, {"api_url": self.server.url, **self.settings}, {})
+        self.transport = transport_class(self.kind)(self.config)
+        return self
+
+    def __exit__(self, *exc_info):
+        self.transport.close()
+        self.server.__exit__()
+
+    def install(self):
+        return providers.create_provider(self.kind, {"name": self.kind}, self.config, actor=SETUP)
+
+    def message(self, text="Some text.", **fields):
+        return Message(
+            **{"id": new_id(), "address": self.address, "subject": "", "data": self.data} | fields, text=text
+        )
+
+    def answer(self, request):
+        return self.accepted
+
+    @property
+    def requests(self):
+        return self.server.requests
+
+    def received(self):
+        return [self.read(request) for request in self.requests]
+
+    def connections(self):
+        return len({request.port for request in self.requests})
+
+    def refuse(self, status, body="No.", headers=None):
+        self.server.always(status, body, headers or {})
+
+    def hang_up(self):
+        self.server.hang_up()
+
+    def behave(self):
+        self.server.answer = self.answer
+
+
+class Smtp(Played):
+    kind, address = "smtp", "ada@example.com"
+
+    def __init__(self):
+        self.server = MailServer()
+
+    @property
+    def settings(self):
+        return {"host": "127.0.0.1", "port": self.server.port, "security": "none", "from_email": SENDER}
+
+    def received(self):
+        return [(mail.recipient, mail.text.strip()) for mail in self.server.messages]
+
+    def connections(self):
+        return self.server.connections
+
+    def refuse(self, status):
+        self.server.reply({400: "550 5.6.0 No.", 429: "451 4.3.0 No."}[status], times=None)
+
+    def hang_up(self):
+        self.server.drop(at="mail", times=None)
+
+    def behave(self):
+        self.server.behave()
+
+
+class Email(Played):
+    kind, address = "anymail", "ada@example.com"
+
+    @property
+    def settings(self):
+        service = type(self).__name__.lower()
+        return {"service": service, "api_key": SECRET, "from_email": SENDER, "callback_secret": SECRET[::-1]}
+
+
+class Postmark(Email):
+    accepted = 200, {"ErrorCode": 0, "Message": "OK", "MessageID": "theirs", "To": Email.address}
+
+    def read(self, request):
+        assert (request.path, request.headers["X-Postmark-Server-Token"]) == ("/email", SECRET)
+        return parseaddr(request.json["To"])[1], request.json["TextBody"]
+
+
+class Mailgun(Email):
+    accepted = 200, {"id": "<theirs>", "message": "Queued. Thank you."}
+
+    def read(self, request):
+        assert (request.path, request.headers["Authorization"]) == ("/example.com/messages", basic("api", SECRET))
+        return parseaddr(request.form["to"])[1], request.form["text"]
+
+
+class Brevo(Email):
+    accepted = 201, {"messageId": "theirs"}
+
+    def read(self, request):
+        assert (request.path, request.headers["api-key"]) == ("/smtp/email", SECRET)
+        return request.json["to"][0]["email"], request.json["textContent"]
+
+
+class Resend(Email):
+    accepted = 200, {"id": "theirs"}
+
+    def read(self, request):
+        assert (request.path, request.headers["Authorization"]) == ("/emails", f"Bearer {SECRET}")
+        return parseaddr(request.json["to"][0])[1], request.json["text"]
+
+
+class Twilio(Played):
+    kind, address = "twilio", "+14155550123"
+    settings = {"account_sid": ACCOUNT, "auth_token": SECRET, "sender": "+14155550100"}
+    accepted = 201, {"sid": "theirs", "status": "queued", "num_segments": "0"}
+
+    def read(self, request):
+        assert request.path == f"/2010-04-01/Accounts/{ACCOUNT}/Messages.json"
+        assert request.headers["Authorization"] == basic(ACCOUNT, SECRET)
+        assert len(request.form["Body"].encode("utf-16-le")) <= 3200
+        assert 1 <= int(request.form["ValidityPeriod"]) <= 36_000
+        return request.form["To"], request.form["Body"]
+
+
+@cache
+def service_account_key():
+    return rsa.generate_private_key(65537, 2048)
+
+
+class Fcm(Played):
+    kind, address = "fcm", "device-token"
+    accepted = 200, {"name": "projects/p/messages/1"}
+
+    @property
+    def settings(self):
+        pem = service_account_key().private_bytes(keys.Encoding.PEM, keys.PrivateFormat.PKCS8, keys.NoEncryption())
+        key = {"project_id": "p", "client_email": "d@example.com", "private_key": pem.decode()}
+        return {"key_file": json.dumps({**key, "token_uri": f"{self.server.url}/from-the-key-file"})}
+
+    def answer(self, request):
+        if request.path != "/token":
+            return self.verdict(request)
+        public = service_account_key().public_key()
+        claims = jwt.decode(request.form["assertion"], public, ["RS256"], options={"verify_aud": False})
+        assert claims["scope"].endswith("/firebase.messaging")
+        return 200, {"access_token": SECRET, "expires_in": 3600}
+
+    def verdict(self, request):
+        return self.accepted
+
+    def refuse(self, status, body="No.", headers=None):
+        self.verdict = lambda request: (status, body, headers or {})
+
+    def behave(self):
+        super().behave()
+        vars(self).pop("verdict", None)
+
+    @property
+    def requests(self):
+        return [request for request in self.server.requests if request.path != "/token"]
+
+    def read(self, request):
+        assert (request.path, request.headers["Authorization"]) == ("/v1/projects/p/messages:send", f"Bearer {SECRET}")
+        message = request.json["message"]
+        assert len(json.dumps([message["notification"], message["data"]], ensure_ascii=False).encode()) <= 4096
+        assert all(isinstance(value, str) for value in message["data"].values())
+        return message["token"], message["notification"]["body"]
+
+
+class SlackBot(Played):
+    kind, address = "slack", "U0123"
+    settings = {"token": SECRET}
+    accepted = 200, {"ok": True, "channel": "D1", "ts": "1.2"}
+
+    def read(self, request):
+        assert (request.path, request.headers["Authorization"]) == ("/chat.postMessage", f"Bearer {SECRET}")
+        return request.json["channel"], slack_text(request)
+
+
+def slack_text(request):
+    text = request.json["text"]
+    assert len(text) <= 40_000
+    assert not {"<", ">"} & set(text)
+    return unescape(text)
+
+
+class AtAnAddress(Played):
+    down = "transient"
+    accepted = 200, "ok"
+
+    @property
+    def address(self):
+        return f"{self.server.url}/hooks/{SECRET}"
+
+
+class SlackHook(AtAnAddress):
+    kind = "slack_hook"
+
+    def read(self, request):
+        return self.server.url + request.path, slack_text(request)
+
+
+class Hook(AtAnAddress):
+    kind = "webhook"
+    data = {"secret": f"whsec_{b64encode(bytes(32)).decode()}"}
+
+    def read(self, request):
+        Webhook(self.data["secret"]).verify(request.body, dict(request.headers), json_parse=False)
+        return self.server.url + request.path, request.body.decode()
+
+
+class WebPush(AtAnAddress):
+    kind = "webpush"
+    settings = {"contact": "ops@example.com"}
+    accepted = 201, ""
+    browser_key = ec.generate_private_key(ec.SECP256R1())
+
+    @property
+    def address(self):
+        public = self.browser_key.public_key().public_bytes(keys.Encoding.X962, keys.PublicFormat.UncompressedPoint)
+        encoded = [urlsafe_b64encode(each).decode().rstrip("=") for each in (public, bytes(16))]
+        return json.dumps({"endpoint": super().address, "keys": {"p256dh": encoded[0], "auth": encoded[1]}})
+
+    def read(self, request):
+        vapid = dict(
+            part.strip().split("=") for part in request.headers["Authorization"].removeprefix("vapid").split(",")
+        )
+        assert vapid["k"] == self.config["public_key"]
+        public = ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), urlsafe_b64decode(vapid["k"] + "="))
+        assert jwt.decode(vapid["t"], public, ["ES256"], audience=self.server.url)["sub"] == "mailto:ops@example.com"
+        assert len(request.body) <= 4096
+        assert int(request.headers["TTL"]) > 0
+        assert request.headers["Content-Encoding"] == "aes128gcm"
+        plain = http_ece.decrypt(request.body, private_key=self.browser_key, auth_secret=bytes(16))
+        return self.address, json.loads(plain)["body"]
+
+
+EMAIL_APIS = [Postmark, Mailgun, Brevo, Resend]
+OVER_HTTP = [*EMAIL_APIS, Twilio, Fcm, WebPush, SlackBot, SlackHook, Hook]
+EVERY = [Smtp, *OVER_HTTP]
