@@ -173,3 +173,13 @@ def test_the_archive_exports_as_compressed_json_lines(past, archive, command, se
     name = command("export_archive", "--kind=reminder", "--since=2027-02-01")["file"]
     (line,) = map(json.loads, gzip.decompress((tmp_path / name).read_bytes()).splitlines())
     assert (line["external_id"], line["record"]["title"], len(line["record"]["occurrences"])) == ("r1", "Zahnarzt ü", 1)
+
+
+def test_archives_open_with_only_the_new_key_after_a_rotation(past, api, archive, command, settings):
+    archive()
+    new_key = "a new key " * 5
+    settings.ENCRYPTION_KEYS = [new_key, *settings.ENCRYPTION_KEYS]
+    command("rotate_keys")
+    settings.ENCRYPTION_KEYS = [new_key]
+    api.post(f"/archive/reminders/{past['reminder']}/restore", expect=204)
+    assert Reminder.objects.get().title == "Zahnarzt ü"
