@@ -49,7 +49,3 @@ class DatabaseWrapper(base.DatabaseWrapper):
         news = select.poll()
         news.register(self.connection.fileno(), select.POLLIN)
         return not (self.errors_occurred or news.poll(0)) or super().is_usable()
-
-    def chunked_cursor(self) -> Any:
-        # Outside a transaction, a pooler may send the next fetch to a session that does not have the cursor.
-        return super().chunked_cursor() if self.in_atomic_block else self.cursor()

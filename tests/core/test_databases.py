@@ -9,11 +9,11 @@ from uuid import uuid4
 import pytest
 from django.conf import settings
 from django.core.management import CommandError, call_command
-from django.db import OperationalError, connection, transaction
+from django.db import OperationalError, connection
 
 from accounts.models import User
 from core.postgresql.base import DatabaseWrapper
-from tests.factories import UserFactory
+from tests.support.installation import Installation
 
 
 def show(database, name):
@@ -78,18 +78,12 @@ def test_a_read_only_server_counts_as_away(db):
         other.ensure_connection()
 
 
-@pytest.mark.postgresql
-def test_no_cursor_outlives_a_transaction(transactional_db):
-    def open_cursors():
-        with closing(User.objects.iterator(chunk_size=1)) as rows, connection.cursor() as cursor:
-            next(rows)
-            cursor.execute("SELECT count(*) FROM pg_cursors")
-            return cursor.fetchone()[0]
-
-    UserFactory.create_batch(2)
-    assert open_cursors() == 0
-    with transaction.atomic():
-        assert open_cursors() == 1
+@pytest.mark.acceptance
+def test_the_database_url_can_turn_off_the_cursors_that_a_pooler_loses():
+    url = "postgres://duebell@127.0.0.1/duebell?disable_server_side_cursors=true"
+    with Installation(DATABASE_URL=url) as duebell:
+        code = "from django.db import connection; print(bool(connection.settings_dict['DISABLE_SERVER_SIDE_CURSORS']))"
+        assert duebell.run("shell", "--no-imports", "-c", code).stdout.strip() == "True"
 
 
 def test_backup_copies_sqlite_to_a_new_private_file_and_points_to_pg_dump_otherwise(transactional_db, owner, tmp_path):
