@@ -1,6 +1,7 @@
 """The command line that every `export_...` command shares."""
 
 import os
+import sys
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any, ClassVar
@@ -33,7 +34,7 @@ class ExportCommand(DuebellCommand):
                 with open(output, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                     file.writelines(chunks)
             else:
-                self.stdout.buffer.writelines(chunks)
-                self.stdout.flush()
+                sys.stdout.buffer.writelines(chunks)  # Bytes, so that the locale cannot change the encoding.
+                sys.stdout.flush()
         except OSError as error:
             raise CommandError(f"Cannot write to {output or 'standard output'}: {error.strerror}.") from None

@@ -23,7 +23,7 @@ WORKING = (Upload.State.READING, Upload.State.PREVIEWING, Upload.State.IMPORTING
 @transaction.atomic
 def receive(kind: str, name: str, data: bytes, actor: Actor) -> Upload:
     actor.require(importer_named(kind).scope)
-    upload = Upload.objects.create(kind=kind, name=name, user_id=actor.id, ip=actor.ip, due_at=timezone.now())
+    upload = Upload.objects.create(kind=kind, name=name, user_id=str(actor.id), ip=actor.ip, due_at=timezone.now())
     store(upload, data, rejected=False)
     audit.record(actor, "uploaded", upload, kind=kind, size=len(data))
     wake(DUTY)

@@ -28,7 +28,7 @@ class Command(ChangingCommand):
             if options["new_key"]:
                 lines.append(f"A new key would be added to {file}, and every row would be encrypted with it.")
             return Summary({"key": keyring().fingerprints[0], "rewritten": {}, "left": old, "retired": []}, lines)
-        if options["new_key"]:
+        if file and options["new_key"]:
             put_new_key_first(file)
             reread_keys()
             verify_keys()
