@@ -33,6 +33,7 @@ Series = tuple[str, str]  # A sample's name, and its labels as JSON.
 Gauges = Callable[[], Iterable[Metric]]
 
 _gauges: list[Gauges] = []
+_known: dict[Series, float] = {}  # The same in every process, so scrapes of any of them agree.
 _flushed: dict[Series, float] = {}
 _flush_lock = threading.Lock()
 
@@ -42,6 +43,7 @@ def counter(name: str, description: str, labels: Sequence[str] = (), known: Iter
     metric = Counter(name, description, labels, registry=REGISTRY)
     for values in known:
         metric.labels(*values)
+    _known.update(_samples(metric.collect()))
     return metric
 
 
@@ -104,13 +106,11 @@ def hourly(name: str, since: datetime) -> list[tuple[datetime, dict[str, str], f
 
 def _totals() -> Iterator[Metric]:
     """Each declared metric, with the sums of every process in place of this one's own."""
-    stored = {
-        (name, labels): value for name, labels, value in MetricTotal.objects.values_list("name", "labels", "value")
-    }
+    rows = MetricTotal.objects.values_list("name", "labels", "value")
+    stored = _known | {(name, labels): value for name, labels, value in rows}
     for family in REGISTRY.collect():
         names = {family.name + suffix for suffix in ("_total", "_bucket", "_count", "_sum")}
-        keys = {key for key in stored if key[0] in names} | {key for key, _ in _samples([family])}
-        samples = [(name, orjson.loads(labels), stored.get((name, labels), 0.0)) for name, labels in keys]
+        samples = [(name, orjson.loads(labels), value) for (name, labels), value in stored.items() if name in names]
         family.samples = []
         for name, labels, value in sorted(samples, key=_exposition_order):
             family.add_sample(name, labels, value)

@@ -85,6 +85,12 @@ def test_requests_are_counted_by_view_and_probes_are_not(scrape, api, owner, cli
     assert read("django_http_requests_latency_seconds_by_view_method_count") == 3
 
 
+def test_a_series_that_only_this_process_knows_is_not_shown_before_its_flush(scrape, monitor, client):
+    client.options("/api/v1/users")
+    assert b'method="OPTIONS"' not in monitor.get("/metrics").content
+    assert scrape()("django_http_responses_total_by_status_view_method_total", method="OPTIONS") == 1
+
+
 def test_gauges_show_breakers_pauses_and_waiting_messages(clock, scrape, send, sweep, mailbox):
     Provider.objects.update(probe_at=clock.ahead(minutes=1))
     Pause.objects.create(channel="sms")
