@@ -34,7 +34,7 @@ def hashed_address(request: HttpRequest) -> str:
     return str(IPv6Address(keyed_hash("lookup", f"source:{source}")))
 
 
-class Handler(AxesDatabaseHandler):  # type: ignore[misc]
+class Handler(AxesDatabaseHandler):
     def user_login_failed(self, sender: Any, credentials: dict[str, Any], request: Any = None, **kwargs: Any) -> None:
         if request is None:
             return

@@ -19,7 +19,7 @@ class DeviceAdmin(ScopedAdmin[Device]):
     list_display = ["__str__", "user", "platform", "registered_at", "retired_at"]
     list_filter = ["platform", ("retired_at", admin.EmptyFieldListFilter)]
     list_select_related = ["user"]
-    fields = readonly_fields = ["name", "user", "platform", "registered_at", "retired_at"]
+    fields = ["name", "user", "platform", "registered_at", "retired_at"]
     search_fields = ["name"]
     search_help_text = "A user's name, email address, phone number or external id."
     ordering = ["-id"]

@@ -61,7 +61,7 @@ class UserAdmin(PrivacyActions):
     form = UserForm
     list_display = ["__str__", "email", "phone", "external_id", "role", "is_active"]
     list_filter = ["role", "is_active"]
-    sortable_by: list[str] = []  # Addresses are encrypted, and have no order.
+    sortable_by = ()  # Addresses are encrypted, and have no order.
     search_fields = ["name"]
     search_help_text = "Part of a name, or a whole email address, phone number, login name, id or external id."
     ordering = ["-id"]

@@ -19,8 +19,6 @@ from tests.support.servers import free_port
 
 CALLERS = ["anonymous", "outsider", "owner", "viewer", "lease_manager", "operator", "administrator"]
 
-ALL_A_HOLDER_MAY_DO = {"holder_can_book": True, "holder_can_extend": True, "holder_can_release": True}
-
 # Text that is planted in the owner's data, and who may ever be shown it.
 PLANTED = {
     "owner@example.com": CALLERS[2:],
@@ -74,12 +72,12 @@ def world(api, owner, clock, sweep, settings, archived):
     make("/api-keys", name="X", scopes=["*"])
     make("/templates", name="x", subject="X", content="X")
     make("/notice-policies", name="Unused", external_id="x")
-    policy = make("/notice-policies", "policy", name="Free", **ALL_A_HOLDER_MAY_DO)
-    make("/resources", name="Free", external_id="x", metadata={"note": "planted-note"})
-    leased = make(
-        "/resources", "leased", name="Leased", policy_id=policy, exclusive=False, metadata={"note": "planted-note"}
-    )
-    terms = {"resource_id": leased, "holder_id": owner.id, "duration_seconds": 7200}
+    policy = make("/notice-policies", "policy", name="Free", holder_can_extend=True, holder_can_release=True)
+    self_service = make("/notice-policies", "self_service", name="Self-service", holder_can_book=True)
+    make("/resources", "bookable", name="Bookable", policy_id=self_service, metadata={"note": "planted-note"})
+    make("/resources", name="Free", external_id="x")
+    leased = make("/resources", "leased", name="Leased", exclusive=False, metadata={"note": "planted-note"})
+    terms = {"resource_id": leased, "policy_id": policy, "holder_id": owner.id, "duration_seconds": 7200}
     lease = make("/leases", **terms, external_id="x", notes="planted-note", metadata={"note": "planted-note"})
     api.post(f"/leases/{make('/leases', 'cancelled', **terms)}/cancel", expect=200)
     make("/payments", lease_id=lease, due_date="2027-02-01", amount="10", currency="EUR", external_id="x")
