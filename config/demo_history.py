@@ -1,6 +1,7 @@
 """A made-up day of messages, so that the demo's charts and timelines have something to show."""
 
 import json
+import secrets
 from collections import defaultdict
 from datetime import datetime, timedelta
 from itertools import cycle
@@ -36,7 +37,7 @@ def add_history(people: list[User], now: datetime) -> None:
         moves = [(entry["what"], entry["reason"]) for entry in row.log if "reason" in entry]
         for status, reason in [*moves, *([(Status.SENT, "")] if row.sent_at else [])]:
             sums[hour, OUTCOMES, json.dumps({"channel": row.channel, "reason": reason, "status": status})] += 1
-        if row.sent_at:
+        if row.sent_at and not moves:
             sums[hour, f"{LATENESS}_count", "{}"] += 1
             sums[hour, f"{LATENESS}_sum", "{}"] += (row.sent_at - row.scheduled_at).total_seconds()
     MetricHour.objects.bulk_create(
@@ -47,7 +48,7 @@ def add_history(people: list[User], now: datetime) -> None:
 def _message(number: int, at: datetime, person: User) -> Notification:
     subject = SUBJECTS[number // 3 % len(SUBJECTS)]
     row = Notification(
-        id=UUID(int=first_id_at(at).int + number),
+        id=UUID(int=first_id_at(at).int | secrets.randbits(80)),
         user=person,
         channel="email",
         category=GENERAL,

@@ -13,6 +13,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
+from django.utils.text import capfirst
 
 from core.actors import Actor
 from core.errors import Problem
@@ -115,6 +116,11 @@ class ScopedAdmin(admin.ModelAdmin[M]):
         except Problem as problem:
             self.message_user(request, problem.message, messages.ERROR)
             return self.response_post_save_change(request, self.model())
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        changelist = super().get_changelist_instance(request)
+        changelist.title = capfirst(str(self.opts.verbose_name_plural))
+        return changelist
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         # The trail names objects by UUID. For any other kind of key, the entries of the whole model are the nearest.

@@ -24,7 +24,7 @@ def leases_ending(request: HttpRequest) -> dict[str, Any]:
     """Each count reads one stretch of the index of ends, and no row."""
     now, count = timezone.now(), lambda ending: Lease.objects.filter(ending).count()
     columns = [
-        Column(f"{month:%b %y}", [count(ending)], _list(month=f"{month:%Y-%m}")) for month, ending in months_ahead()
+        Column(f"{month:%b %Y}", [count(ending)], _list(month=f"{month:%Y-%m}")) for month, ending in months_ahead()
     ]
     figures = [
         (

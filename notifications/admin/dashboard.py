@@ -30,7 +30,7 @@ SERIES = {
     Status.FAILED: Series("Failed", "failed"),
 }
 CHART_PANEL = "admin/console/chart_panel.html"
-LATEST_SHOWN = 5
+LATEST_SHOWN = 4
 
 STEPS += [
     Step(
@@ -109,7 +109,7 @@ def lateness(request: HttpRequest) -> dict[str, Any]:
     url = _list(status=Status.SENT, period="day")
     mean = _duration(sum(seconds.values()) / sum(counts.values())) if counts else "None"
     worst = _duration(max(means.values())) if counts else "None"
-    chart = Chart("Lateness of sent messages, last 24 hours", [Series("Average", "calm")], columns, _duration)
+    chart = Chart("Lateness, last 24 hours", [Series("Average", "calm")], columns, _duration)
     return {"chart": chart, "figures": [("On average", mean, "", url), ("In the worst hour", worst, "", url)]}
 
 

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 from io import StringIO
 
@@ -119,3 +120,19 @@ def test_the_queries_do_not_grow_with_the_person(console, owner, send):
         return len(captured)
 
     assert queries() == queries() == queries()
+
+
+def test_the_page_reads_no_large_table_from_end_to_end(console, owner, send):
+    key = send()()["id"]
+    ReminderFactory(user=owner)
+    LeaseFactory(holder=owner)
+    with CaptureQueriesContext(connection) as captured:
+        console.get(EXPLAIN, {"q": key})
+    large = "accounts_user|notifications_notification|reminders_reminder|leases_lease"
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute("SET LOCAL enable_seqscan = off")
+        for sql in [each["sql"] for each in captured if each["sql"].startswith("SELECT")]:
+            cursor.execute(f"{connection.ops.explain_query_prefix()} {sql}")
+            plan = str(cursor.fetchall())
+            assert not re.search(rf"(SCAN|Seq Scan on) ({large})\b(?! USING (COVERING )?INDEX \w+_stuck)", plan), sql

@@ -57,7 +57,7 @@ def test_the_charts_count_what_was_sent_and_what_failed(
 def test_a_month_of_the_chart_lists_the_leases_that_end_in_it_in_the_operators_zone(clock, log_in):
     LeaseFactory(resource=ResourceFactory(name="Van"), ends_at=datetime(2027, 2, 28, 20, tzinfo=UTC))
     client = log_in(Role.VIEWER, timezone="Asia/Tokyo")
-    assert "Mar 27, leases: 1" in client.get("/admin/").text
+    assert "Mar 2027, leases: 1" in client.get("/admin/").text
     assert "Van" in client.get("/admin/leases/lease/?month=2027-03").text
     assert "Van" not in client.get("/admin/leases/lease/?month=2027-02").text
 
