@@ -5,8 +5,8 @@ NAVIGATION = {
     "leases": ["lease", "resource", "payment", "noticepolicy"],
     "reminders": [],
     "notifications": ["notification", "batch", "messagetemplate", "provider", "webhookendpoint", "suppression"],
-    "accounts": ["user", "category", "apikey"],
-    "core": [],
+    "accounts": ["user", "preferenceset", "category", "device", "apikey"],
+    "core": ["upload", "auditentry", "archivedrecord"],
 }
 
 

@@ -207,7 +207,6 @@ TEMPLATES = [
         },
     }
 ]
-BANNER_SECONDS = 10  # How old the health banner may be on admin pages other than the dashboard.
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # Files are served from the packages, so there is no collectstatic step.
 

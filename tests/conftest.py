@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import time_machine
 from django.conf import settings
+from django.contrib import admin
 from django.utils import timezone
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
@@ -53,6 +54,12 @@ def shared_data():
 def _fresh_counters():
     local_counters.windows.clear()
     with_redis(lambda client: client.flushdb())
+
+
+@pytest.fixture(autouse=True)
+def _banner_just_checked():
+    """So that the health checks do not fall among the queries of whichever admin page a test opens first."""
+    admin.site._troubles, admin.site._check_again_at = [], float("inf")
 
 
 @pytest.fixture

@@ -30,6 +30,5 @@ if not ON_POSTGRESQL:
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # Or each test client would list every static file.
-BANNER_SECONDS = 0
 
 ENCRYPTION_KEY_FILE = None  # Or the file would win over the keys that a test sets.

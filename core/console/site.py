@@ -3,7 +3,6 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.conf import settings
 from django.contrib import admin
 from django.http import HttpRequest
 from django.template.loader import render_to_string
@@ -15,6 +14,8 @@ from core import health
 from core.admin_base import holds
 from core.console.registry import LINKS, PANELS, STEPS
 from core.localtime import zone
+
+BANNER_SECONDS = 10  # How old the banner may be on pages other than the dashboard.
 
 
 class Console(admin.AdminSite):
@@ -34,7 +35,7 @@ class Console(admin.AdminSite):
         """What the banner says. Every page shows it, so each process keeps it for a few seconds."""
         if time.monotonic() >= self._check_again_at:
             self._troubles = [finding for finding in health.run_checks() if finding.status != health.Status.OK]
-            self._check_again_at = time.monotonic() + settings.BANNER_SECONDS
+            self._check_again_at = time.monotonic() + BANNER_SECONDS
         return self._troubles
 
     def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:

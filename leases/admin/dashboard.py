@@ -12,7 +12,7 @@ from leases import selectors
 from leases.admin.filters import months_ahead
 from leases.models import Lease
 
-STEPS.append(Step(20, Scope.LEASE_WRITE, "Add your leases", "admin:leases_lease_add", lambda: Lease.objects.exists()))
+STEPS.append(Step(20, Scope.LEASE_WRITE, "Import your leases", "admin:import", lambda: Lease.objects.exists()))
 
 
 def _list(**query: Any) -> str:

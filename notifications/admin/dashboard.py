@@ -37,7 +37,7 @@ STEPS += [
         10,
         Scope.SYSTEM_ADMIN,
         "Add an email provider, or set EMAIL_URL",
-        "admin:index",
+        "admin:notifications_provider_add",
         lambda: Routes.load().serves_channel(Channel.EMAIL),
     ),
     Step(

@@ -96,34 +96,17 @@ def test_the_queries_do_not_grow_with_the_rows(console, send):
     assert count() == count() == count()
 
 
-@pytest.mark.parametrize(
-    ("query", "index"),
-    [
-        ({"status": "pending"}, "notification_due"),
-        ({"status": "held"}, "notification_due"),
-        ({"reason": "quiet_hours"}, "notification_(due|held)"),
-        ({"status": "dead"}, "notification_not_sent"),
-        ({"reason": "muted"}, "notification_not_sent"),
-        ({"channel__exact": "sms"}, "notification_channel"),
-        ({"q": "owner@example.com"}, "notification_user"),
-        ({"q": "owner@example.com", "status": "sent"}, "notification_user"),
-        ({"q": SOMETHING}, "notification_source"),
-    ],
-)
-def test_each_filter_has_its_index_and_no_count_is_whole(console, owner, query, index):
-    queries = [sql for sql in queries_of(console, LIST, query) if "notifications_notification" in sql]
-    assert all("LIMIT" in sql for sql in queries if "COUNT(" in sql)
-    count = next(sql for sql in queries if "LIMIT 10001" in sql)
-    page = next(sql for sql in queries if '"notifications_notification"."content"' in sql)
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            Notification.objects.create(channel="email", status="sent")
-            cursor.execute(FILL)
-        for sql in (count, page):
-            cursor.execute(f"{connection.ops.explain_query_prefix()} {sql}")
-            assert re.search(index, str(cursor.fetchall()))
-
-
+INDEXES = [
+    ({"status": "pending"}, "notification_due"),
+    ({"status": "held"}, "notification_due"),
+    ({"reason": "quiet_hours"}, "notification_(due|held)"),
+    ({"status": "dead"}, "notification_not_sent"),
+    ({"reason": "muted"}, "notification_not_sent"),
+    ({"channel__exact": "sms"}, "notification_channel"),
+    ({"q": "owner@example.com"}, "notification_user"),
+    ({"q": "owner@example.com", "status": "sent"}, "notification_user"),
+    ({"q": SOMETHING}, "notification_source"),
+]
 # PostgreSQL plans by statistics, so it needs a table of messages that simply went out.
 FILL = """
 INSERT INTO notifications_notification
@@ -132,3 +115,18 @@ SELECT (jsonb_populate_record(NULL::notifications_notification, to_jsonb(seed) |
 FROM notifications_notification seed, generate_series(1, 3000);
 ANALYZE notifications_notification
 """
+
+
+def test_each_filter_has_its_index_and_no_count_is_whole(console, owner):
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            Notification.objects.create(channel="email", status="sent")
+            cursor.execute(FILL)
+        for query, index in INDEXES:
+            queries = [sql for sql in queries_of(console, LIST, query) if "notifications_notification" in sql]
+            assert all("LIMIT" in sql for sql in queries if "COUNT(" in sql)
+            count = next(sql for sql in queries if "LIMIT 10001" in sql)
+            page = next(sql for sql in queries if '"notifications_notification"."content"' in sql)
+            for sql in (count, page):
+                cursor.execute(f"{connection.ops.explain_query_prefix()} {sql}")
+                assert re.search(index, str(cursor.fetchall())), query

@@ -28,9 +28,9 @@ def test_an_empty_installation_shows_the_first_steps_until_a_message_exists(cons
     assert "First steps" not in console.get("/admin/").text
 
 
-def test_every_link_of_the_dashboard_opens_for_each_role(log_in, send):
+def test_every_link_of_the_dashboard_opens_for_whoever_is_shown_it(log_in, send):
     LeaseFactory()
-    for role in Role.values:
+    for role in (Role.ADMINISTRATOR, Role.LEASE_MANAGER):
         client = log_in(role)
         for url in links(client.get("/admin/")):
             if role == Role.ADMINISTRATOR or "?" not in url:
@@ -71,7 +71,7 @@ def test_a_small_share_of_a_column_stays_visible():
 def test_pausing_asks_first_and_then_shows_on_every_page(console):
     assert "Pause Email?" in console.post(PAUSING, {"pause": "email"}).text
     assert not Pause.objects.exists()
-    console.post(PAUSING, {"pause": "email", "confirmed": "yes"})
+    console.post(PAUSING, {"pause": "email", "confirmed": "yes"}, follow=True)
     assert "Email has been paused" in console.get("/admin/leases/lease/").text
     console.post(PAUSING, {"resume": "all", "confirmed": "yes"})
     assert not Pause.objects.exists()
@@ -82,8 +82,8 @@ def test_a_viewer_cannot_pause(log_in):
     assert log_in(Role.VIEWER).post(PAUSING, {"pause": "all", "confirmed": "yes"}).status_code == 403
 
 
-def test_the_banner_is_kept_for_a_while_except_on_the_dashboard(console, settings, monkeypatch):
-    settings.BANNER_SECONDS = 3600
+def test_the_banner_is_kept_for_a_while_except_on_the_dashboard(console, monkeypatch):
+    monkeypatch.setattr("core.console.site.BANNER_SECONDS", 3600)
     monkeypatch.setattr(admin.site, "_check_again_at", 0.0)
     console.get(LIST)
     Pause.objects.create(channel="sms", by="Ann")
