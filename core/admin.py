@@ -7,7 +7,7 @@ import django_celery_beat.admin  # noqa: F401  So that its pages are there to be
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
-from django.urls import reverse
+from django.urls import NoReverseMatch, reverse
 from django.utils.html import format_html
 from django.utils.text import capfirst
 from django_celery_beat import models as beat
@@ -101,10 +101,11 @@ class AuditEntryAdmin(ScopedAdmin[AuditEntry]):
     def subject(self, entry: AuditEntry) -> str:
         opts = _paged_models().get(entry.object_type)
         name = f"{capfirst(opts.verbose_name if opts else entry.object_type)} {entry.object_id or ''}"
-        if not (opts and entry.object_id):
-            return name
-        url = reverse(f"admin:{opts.app_label}_{opts.model_name}_change", args=[entry.object_id])
-        return format_html('<a href="{}">{}</a>', url, name)
+        if opts and entry.object_id:
+            with suppress(NoReverseMatch):  # Not every model has a page for each row.
+                url = reverse(f"admin:{opts.app_label}_{opts.model_name}_change", args=[entry.object_id])
+                return format_html('<a href="{}">{}</a>', url, name)
+        return name
 
     @admin.display(description="request id")
     def request(self, entry: AuditEntry) -> str:
