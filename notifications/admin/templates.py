@@ -50,7 +50,7 @@ class PreviewForm(forms.Form):
 @admin.register(MessageTemplate)
 class TemplateAdmin(ScopedAdmin[MessageTemplate]):
     read_scope, write_scope = Scope.NOTIFICATION_READ, Scope.NOTIFICATION_ADMIN
-    list_display = ["name", "channel", "description", "updated_at"]
+    list_display = ["name", "channel", "purpose", "updated_at"]
     list_filter = ["channel"]
     search_fields = ["name", "description"]
     ordering = ["name", "channel"]
@@ -70,6 +70,10 @@ class TemplateAdmin(ScopedAdmin[MessageTemplate]):
 
     def delete_model(self, request: HttpRequest, obj: MessageTemplate) -> None:
         editing.delete_template(obj.id, actor=actor_of(request))
+
+    def purpose(self, template: MessageTemplate) -> str:
+        """The rest of a description lists variables, which matter only on the form."""
+        return template.description.partition(". ")[0].removesuffix(".")
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if rows := {"description": 3, "subject": 2, "content": 10, "html": 5}.get(db_field.name):
