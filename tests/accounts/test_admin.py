@@ -2,6 +2,8 @@ import html
 import re
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from accounts.models import ApiKey, Device, User
 from tests.factories import LeaseFactory, ReminderFactory, UserFactory
@@ -34,8 +36,12 @@ def test_one_search_box_takes_a_name_an_address_or_an_id(console, ada, owner, te
 
 
 def test_the_list_takes_the_same_queries_however_long_it_is(console, django_assert_max_num_queries):
-    UserFactory.create_batch(20)
-    with django_assert_max_num_queries(5):
+    console.get(USERS)  # The first page also fills the health banner.
+    with CaptureQueriesContext(connection) as short:
+        console.get(USERS)
+    queries = len(short)
+    UserFactory.create_batch(50)
+    with django_assert_max_num_queries(queries):
         console.get(USERS)
 
 
