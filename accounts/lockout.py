@@ -1,13 +1,14 @@
 """How django-axes counts failed logins: for each login name and address together, both as keyed hashes."""
 
 from contextlib import suppress
+from copy import copy
 from ipaddress import IPv6Address, ip_network
 from typing import Any
 
 from axes.handlers.database import AxesDatabaseHandler
 from axes.models import AccessAttempt
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.utils import timezone
 
@@ -38,9 +39,13 @@ class Handler(AxesDatabaseHandler):
     def user_login_failed(self, sender: Any, credentials: dict[str, Any], request: Any = None, **kwargs: Any) -> None:
         if request is None:
             return
-        request.axes_user_agent = request.axes_http_accept = ""  # They help to identify a person.
-        super().user_login_failed(sender, credentials, request, **kwargs)
-        was_counted = request.axes_failures_since_start is not None
+        # django-axes stores what was sent. JSON that is labelled as a form would get past its masking of passwords.
+        bare = copy(request)
+        bare.GET = bare.POST = QueryDict()
+        bare.axes_user_agent = bare.axes_http_accept = ""
+        super().user_login_failed(sender, credentials, bare, **kwargs)
+        request.axes_locked_out = bare.axes_locked_out
+        was_counted = bare.axes_failures_since_start is not None
         if was_counted and (user := User.objects.filter(username=credentials.get("username", "")).first()):
             stranger = Actor("anonymous", "anonymous", ip=request.META.get("REMOTE_ADDR", ""))
             audit.record(stranger, "locked out" if request.axes_locked_out else "login failed", user)

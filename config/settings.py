@@ -246,7 +246,6 @@ AXES_HANDLER = "accounts.lockout.Handler"
 AXES_USERNAME_CALLABLE = "accounts.lockout.hashed_name"
 AXES_CLIENT_IP_CALLABLE = "accounts.lockout.hashed_address"
 AXES_LOCKOUT_CALLABLE = "accounts.lockout.locked_out"
-AXES_SENSITIVE_PARAMETERS = ["username", "ip_address", "next", "csrfmiddlewaretoken"]
 AXES_DISABLE_ACCESS_LOG = True  # The audit trail has logins, with their addresses encrypted.
 AXES_ENABLE_ADMIN = AXES_VERBOSE = False
 

@@ -151,6 +151,8 @@ def test_trying_many_names_from_one_address_is_limited(administrator, settings):
 def test_logins_leave_no_secret_or_personal_data_in_the_database_or_the_log(tokens, caplog):
     log_in("hunter2hunter2", "ada@example.com")
     log_in_to_admin("hunter2hunter2")
+    as_curl_sends_it = json.dumps({"username": "ada@example.com", "password": "hunter2hunter2"})
+    Client(REMOTE_ADDR="192.0.2.1").post("/api/v1/auth/login", as_curl_sends_it, "application/x-www-form-urlencoded")
     with connection.cursor() as cursor:
         rows = []
         for table in connection.introspection.table_names():
