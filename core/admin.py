@@ -70,7 +70,7 @@ class AuditEntryAdmin(ScopedAdmin[AuditEntry]):
     search_help_text = "The id of an object, a request id, or the full name of whoever acted."
     ordering = ["-id"]
     sortable_by = []
-    fields = ["at", "who", "what", "subject", "ip", "request", "particulars"]
+    fields = ["at", "who", "what", "subject", "object_id", "ip", "request", "particulars"]
 
     def _object_sought(self, term: str) -> UUID | None:
         """A request id can look like a UUID too."""
@@ -100,7 +100,8 @@ class AuditEntryAdmin(ScopedAdmin[AuditEntry]):
     @admin.display(description="object")
     def subject(self, entry: AuditEntry) -> str:
         opts = _paged_models().get(entry.object_type)
-        name = f"{capfirst(opts.verbose_name if opts else entry.object_type)} {entry.object_id or ''}"
+        name = str(capfirst(opts.verbose_name if opts else entry.object_type))
+        name += f" …{entry.object_id.hex[-6:]}" if entry.object_id else ""
         if opts and entry.object_id:
             with suppress(NoReverseMatch):  # Not every model has a page for each row.
                 url = reverse(f"admin:{opts.app_label}_{opts.model_name}_change", args=[entry.object_id])

@@ -1,6 +1,7 @@
 from datetime import timedelta
 from typing import Any
 
+from django.db.models import Q
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils import timezone
@@ -19,17 +20,20 @@ def _list(**query: Any) -> str:
     return reverse("admin:leases_lease_changelist", query=query)
 
 
+def _count(ending: Q) -> int:
+    return Lease.objects.filter(ending).count()
+
+
 @panel(40, Scope.LEASE_READ, "admin/console/chart_panel.html")
 def leases_ending(request: HttpRequest) -> dict[str, Any]:
-    """Each count reads one stretch of the index of ends, and no row."""
-    now, count = timezone.now(), lambda ending: Lease.objects.filter(ending).count()
+    now = timezone.now()
     columns = [
-        Column(f"{month:%b %Y}", [count(ending)], _list(month=f"{month:%Y-%m}")) for month, ending in months_ahead()
+        Column(f"{month:%b %Y}", [_count(ending)], _list(month=f"{month:%Y-%m}")) for month, ending in months_ahead()
     ]
     figures = [
         (
             f"Within {days} days",
-            whole(count(selectors.ending_between(now, now + timedelta(days)))),
+            whole(_count(selectors.ending_between(now, now + timedelta(days)))),
             "",
             _list(ending=days),
         )

@@ -67,7 +67,7 @@ def months_ahead() -> list[tuple[date, Q]]:
     """Twelve months of the current zone, each with the leases that have yet to end in it."""
     now, zone = timezone.now(), timezone.get_current_timezone()
     firsts = [timezone.localdate().replace(day=1) + relativedelta(months=ahead) for ahead in range(13)]
-    edges = [max(now, day_start(first, zone)) for first in firsts]  # type: ignore[arg-type]
+    edges = [max(now, day_start(first, zone)) for first in firsts]
     return [(first, selectors.ending_between(*span)) for first, span in zip(firsts, pairwise(edges), strict=False)]
 
 

@@ -76,7 +76,7 @@ class TemplateAdmin(ScopedAdmin[MessageTemplate]):
         return template.description.partition(". ")[0].removesuffix(".")
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        if rows := {"description": 3, "subject": 2, "content": 10, "html": 5}.get(db_field.name):
+        if rows := {"description": 4, "subject": 2, "content": 10, "html": 5}.get(db_field.name):
             kwargs["widget"] = forms.Textarea({"rows": rows, "class": "vLargeTextField"})
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 

@@ -130,3 +130,14 @@ def test_each_filter_has_its_index_and_no_count_is_whole(console, owner):
             for sql in (count, page):
                 cursor.execute(f"{connection.ops.explain_query_prefix()} {sql}")
                 assert re.search(index, str(cursor.fetchall())), query
+
+
+def test_an_export_reaches_past_where_the_list_stops(console, send, sweep, monkeypatch):
+    monkeypatch.setattr("core.console.filters.REACH", 1)
+    keys = [send(channel="in_app")()["id"] for _ in range(3)]
+    sweep()
+    page = console.get(LIST, {"status": "sent"})
+    assert page.context["cl"].result_count == 1
+    link = re.search(r'href="([^"]*export[^"]*)"', page.text)[1]
+    exported = console.get(link).getvalue().decode()
+    assert all(key in exported for key in keys)
