@@ -93,6 +93,7 @@ def test_the_queries_do_not_grow_with_the_rows(console, send):
         Notification.objects.update(status="failed", due_at=None)
         return len(queries_of(console, LIST)), len(queries_of(console, "/admin/"))
 
+    count()  # A process reads the migrations once, at its first health check.
     assert count() == count() == count()
 
 
