@@ -27,4 +27,4 @@ def schema(request: HttpRequest) -> HttpResponse:
 def page(request: HttpRequest) -> HttpResponse:
     from drf_spectacular.views import SpectacularSwaggerSplitView
 
-    return SpectacularSwaggerSplitView.as_view(url_name="schema")(request)
+    return SpectacularSwaggerSplitView.as_view(url_name="schema", throttle_classes=[])(request)
