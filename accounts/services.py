@@ -14,7 +14,7 @@ from accounts import hooks, lockout
 from accounts.addresses import HIDDEN_URL, address_hash, clean_email, clean_phone, clean_slack
 from accounts.models import User
 from accounts.scopes import ROLE_SCOPES, Scope
-from core import audit, bulk, records
+from core import audit, records
 from core.actors import Actor
 from core.api.inputs import clean_zone
 from core.errors import Conflict, Forbidden, Invalid, Problem
@@ -46,11 +46,7 @@ def create_users(items: Sequence[dict[str, Any] | Problem], *, actor: Actor) -> 
         usernames.add(user.username)
         return user
 
-    results = records.refuse_taken_ids(records.attempt_each(items, build))
-    users = records.accepted(results)
-    bulk.insert(users)
-    audit.record_many(actor, "created", users)
-    return results
+    return records.create_each(items, build, actor)
 
 
 def ensure_users(items: Sequence[dict[str, Any] | Problem], *, actor: Actor) -> list[tuple[User, bool] | Problem]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django import forms
 from django.contrib import admin, messages
@@ -66,11 +66,20 @@ def ask_first(request: HttpRequest, question: str, consequence: str, back: str) 
     return TemplateResponse(request, "admin/console/ask.html", admin.site.each_context(request) | context)
 
 
+class Writes(NamedTuple):
+    """A model's services. Each takes `actor`, after the values, the key and the values, or the key."""
+
+    create: Callable[..., Model]
+    update: Callable[..., Model]
+    delete: Callable[..., None]
+
+
 class ScopedAdmin(admin.ModelAdmin[M]):
-    """`save_model` and `delete_model` call services. A `Problem` that they raise is shown on the form."""
+    """Saving and deleting call services. A `Problem` that they raise is shown on the form."""
 
     read_scope: str
     write_scope: str | None = None  # None makes the pages read-only.
+    writes: Writes
 
     paginator = CappedPaginator
     show_full_result_count = False
@@ -91,6 +100,17 @@ class ScopedAdmin(admin.ModelAdmin[M]):
 
     def has_delete_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
         return holds(request, self.write_scope)
+
+    def values_of(self, form: Any, change: bool) -> dict[str, Any]:
+        return form_values(form, changed_only=change)
+
+    def save_model(self, request: HttpRequest, obj: M, form: Any, change: bool) -> None:
+        values, actor = self.values_of(form, change), actor_of(request)
+        saved = self.writes.update(obj.pk, values, actor=actor) if change else self.writes.create(values, actor=actor)
+        vars(obj).update(vars(saved))
+
+    def delete_model(self, request: HttpRequest, obj: M) -> None:
+        self.writes.delete(obj.pk, actor=actor_of(request))
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         try:

@@ -7,6 +7,8 @@ from uuid import UUID
 
 from django.db.models import Model, QuerySet
 
+from core import audit, bulk
+from core.actors import Actor
 from core.archive import finding
 from core.errors import Conflict, Invalid, NoSuchRow, Problem
 from core.models import Record
@@ -92,3 +94,11 @@ def check_lengths(model: type[Model], values: Mapping[str, Any]) -> None:
 def _limits(model: type[Model]) -> list[tuple[str, int]]:
     texts = (field for field in model._meta.concrete_fields if field.get_internal_type() != "UUIDField")
     return [(field.name, field.max_length) for field in texts if field.max_length]
+
+
+def create_each(items: Iterable[T | Problem], build: Callable[[T], R], actor: Actor) -> list[R | Problem]:
+    """Build a record from each item, and store and audit those that are not refused."""
+    results = refuse_taken_ids(attempt_each(items, build))
+    bulk.insert(accepted(results))
+    audit.record_many(actor, "created", accepted(results))
+    return results

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST
 
 from accounts.models import User
 from accounts.scopes import Scope
-from core.admin_base import ScopedAdmin, actor_of
+from core.admin_base import ScopedAdmin, Writes, actor_of
 from core.console.registry import STEPS, Step
 from core.errors import Problem
 from reminders import controls, history, services
@@ -45,6 +45,7 @@ STEPS.append(
 class ReminderAdmin(ScopedAdmin[Reminder]):
     read_scope, write_scope = Scope.REMINDER_READ, Scope.REMINDER_WRITE
     form = ReminderForm
+    writes = Writes(services.create_reminder, services.update_reminder, services.delete_reminder)
     list_display = ["short_title", "user", "status", "next_firing", "schedule", "last_fired_at", "external_id"]
     list_filter = [StatusFilter, NextFilter]
     list_select_related = ()  # A join would tempt the planner off the index that gives the order.
@@ -65,7 +66,7 @@ class ReminderAdmin(ScopedAdmin[Reminder]):
     ]
 
     class Media:
-        js = ["reminders/preview.js"]
+        js = ["duebell/preview.js", "reminders/preview.js"]
 
     # The list
 
@@ -152,15 +153,8 @@ class ReminderAdmin(ScopedAdmin[Reminder]):
             context = {"problem": problem.details[0]["message"]}
         return render(request, "admin/reminders/reminder/preview.html", context)
 
-    def save_model(self, request: HttpRequest, obj: Reminder, form: Any, change: bool) -> None:
-        values = form.service_values(changed_only=change)
-        if change:
-            services.update_reminder(obj.id, values, actor=actor_of(request))
-        else:
-            obj.id = services.create_reminder(values, actor=actor_of(request)).id
-
-    def delete_model(self, request: HttpRequest, obj: Reminder) -> None:
-        services.delete_reminder(obj.id, actor=actor_of(request))
+    def values_of(self, form: Any, change: bool) -> dict[str, Any]:
+        return dict(form.service_values(changed_only=change))
 
     # Actions. Each can send or withdraw messages, so each asks first.
 

@@ -13,7 +13,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.scopes import Scope
-from core import audit, bulk, metrics, records
+from core import audit, metrics, records
 from core.actors import Actor
 from core.duties import wake_for
 from core.errors import Conflict, Problem
@@ -47,11 +47,9 @@ def create_reminders(
         planning.settle(reminder, now)
         return reminder
 
-    results = records.refuse_taken_ids(records.attempt_each(items, build))
+    results = records.create_each(items, build, actor)
     if reminders := records.accepted(results):
-        bulk.insert(reminders)
         metrics.add(monitoring.CREATED, len(reminders))
-        audit.record_many(actor, "created", reminders)
         emit(events.changed("created", reminder) for reminder in reminders)
         wake_for(DUTY, (reminder.due_at for reminder in reminders))
     return results

@@ -8,7 +8,7 @@ from accounts import category_services as services
 from accounts.channels import Channel
 from accounts.models import Category
 from accounts.scopes import Scope
-from core.admin_base import ScopedAdmin, actor_of, form_values
+from core.admin_base import ScopedAdmin, Writes
 
 
 class CategoryForm(forms.ModelForm[Category]):
@@ -25,6 +25,7 @@ class CategoryForm(forms.ModelForm[Category]):
 class CategoryAdmin(ScopedAdmin[Category]):
     read_scope, write_scope = Scope.USER_READ, Scope.NOTIFICATION_ADMIN
     form = CategoryForm
+    writes = Writes(services.create_category, services.update_category, services.delete_category)
     list_display = ["name", "key", "required", "off_by_default", "send_anyway"]
     ordering = ["name"]
     actions = None
@@ -41,13 +42,3 @@ class CategoryAdmin(ScopedAdmin[Category]):
 
     def off_by_default(self, category: Category) -> str:
         return ", ".join(channel.label for channel in Channel if channel in category.channels_off)
-
-    def save_model(self, request: HttpRequest, obj: Category, form: Any, change: bool) -> None:
-        values = form_values(form, changed_only=change)
-        if change:
-            services.update_category(obj.key, values, actor=actor_of(request))
-        else:
-            obj.key = services.create_category(values, actor=actor_of(request)).key
-
-    def delete_model(self, request: HttpRequest, obj: Category) -> None:
-        services.delete_category(obj.key, actor=actor_of(request))

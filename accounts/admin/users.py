@@ -16,7 +16,7 @@ from accounts.admin.privacy import PrivacyActions
 from accounts.models import User
 from accounts.scopes import Scope
 from accounts.search import search_users
-from core.admin_base import actor_of, form_values, holds, show_problem
+from core.admin_base import Writes, actor_of, holds, show_problem
 from core.api.inputs import check_metadata
 from core.errors import Problem
 
@@ -59,6 +59,7 @@ class UserForm(forms.ModelForm[User]):
 class UserAdmin(PrivacyActions):
     read_scope, write_scope = Scope.USER_READ, Scope.USER_WRITE
     form = UserForm
+    writes = Writes(services.create_user, services.update_user, services.delete_user)
     list_display = ["__str__", "email", "phone", "external_id", "role", "is_active"]
     list_filter = ["role", "is_active"]
     sortable_by = ()  # Addresses are encrypted, and have no order.
@@ -114,18 +115,15 @@ class UserAdmin(PrivacyActions):
     def password_state(self, user: User) -> bool:
         return user.has_usable_password()
 
-    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
-        values = form_values(form, changed_only=change)
+    def values_of(self, form: Any, change: bool) -> dict[str, Any]:
+        values = super().values_of(form, change)
         values["password"] = values.pop("new_password", None)
-        if not change:
-            obj.id = services.create_user(values, actor=actor_of(request)).id
-            return
-        user = services.update_user(obj.id, values, actor=actor_of(request))
-        if values["password"]:
-            update_session_auth_hash(request, user)  # Acts only where it is their own.
+        return values
 
-    def delete_model(self, request: HttpRequest, obj: User) -> None:
-        services.delete_user(obj.id, actor=actor_of(request))
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if change and form.cleaned_data.get("new_password"):
+            update_session_auth_hash(request, obj)  # Acts only where it is their own.
 
     @admin.action(description="Deactivate selected users", permissions=["change"])
     def deactivate(self, request: HttpRequest, selected: QuerySet[User]) -> Any:

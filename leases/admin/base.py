@@ -5,8 +5,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from accounts.scopes import Scope
-from core.actors import Actor
-from core.admin_base import ScopedAdmin, actor_of, form_values
+from core.admin_base import ScopedAdmin
 from core.models import Record
 
 R = TypeVar("R", bound=Record)
@@ -18,26 +17,13 @@ class ServiceForm(forms.ModelForm):  # type: ignore[type-arg]
 
 
 class RecordAdmin(ScopedAdmin[R]):
-    """A subclass connects `create` and `update` to its services."""
-
     read_scope: str = Scope.LEASE_READ
     write_scope: str | None = Scope.LEASE_WRITE
     form: Any = ServiceForm
     ordering = ["-id"]
 
-    def create(self, values: dict[str, Any], actor: Actor) -> R:
-        raise NotImplementedError
-
-    def update(self, record: R, values: dict[str, Any], actor: Actor) -> R:
-        raise NotImplementedError
-
     def get_queryset(self, request: HttpRequest) -> QuerySet[R]:
         return super().get_queryset(request).filter(deleted_at=None)
-
-    def save_model(self, request: HttpRequest, obj: R, form: Any, change: bool) -> None:
-        values, actor = form_values(form, changed_only=change), actor_of(request)
-        saved = self.update(obj, values, actor) if change else self.create(values, actor)
-        obj.__dict__.update(saved.__dict__)
 
     def save_related(self, *args: Any, **kwargs: Any) -> None:
         pass

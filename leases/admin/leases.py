@@ -13,8 +13,7 @@ from django.utils.text import capfirst
 
 from accounts.models import User
 from accounts.scopes import Scope
-from core.actors import Actor
-from core.admin_base import actor_of, holds
+from core.admin_base import Writes, actor_of, holds
 from core.localtime import to_local
 from leases import money, planning, selectors, services, terms
 from leases.admin.base import RecordAdmin, ServiceForm
@@ -76,7 +75,8 @@ class CancelForm(forms.Form):
 @admin.register(Lease)
 class LeaseAdmin(RecordAdmin[Lease]):
     form = LeaseForm
-    list_display = ["resource", "holder", "status", "start", "end", "time_left", "price", "manager", "external_id"]
+    writes = Writes(services.create_lease, services.update_lease, lifecycle.delete_lease)
+    list_display = ["resource", "holder", "status", "start", "end", "time_left", "price", "external_id"]
     list_filter = [StatusFilter, EndingFilter, MonthFilter, AttentionFilter]
     list_select_related = ()  # A join would tempt the planner off the index that gives the order.
     sortable_by = ["end"]
@@ -160,16 +160,11 @@ class LeaseAdmin(RecordAdmin[Lease]):
             }
         return super().render_change_form(request, context, *args, **kwargs)
 
-    def create(self, values: dict[str, Any], actor: Actor) -> Lease:
-        if values["starts_at"] is None:
+    def values_of(self, form: Any, change: bool) -> dict[str, Any]:
+        values = super().values_of(form, change)
+        if not change and values["starts_at"] is None:
             del values["starts_at"]
-        return services.create_lease(values, actor=actor)
-
-    def update(self, record: Lease, values: dict[str, Any], actor: Actor) -> Lease:
-        return services.update_lease(record.id, values, actor=actor)
-
-    def delete_model(self, request: HttpRequest, obj: Lease) -> None:
-        lifecycle.delete_lease(obj.id, actor=actor_of(request))
+        return values
 
     # Actions
 

@@ -6,8 +6,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from core.actors import Actor
-from core.admin_base import actor_of
+from core.admin_base import Writes, actor_of
 from leases import money
 from leases.admin.base import RecordAdmin, ServiceForm
 from leases.admin.filters import OverdueFilter
@@ -27,6 +26,7 @@ class PaymentForm(ServiceForm):
 @admin.register(Payment)
 class PaymentAdmin(RecordAdmin[Payment]):
     form = PaymentForm
+    writes = Writes(payments.create_payment, payments.update_payment, payments.delete_payment)
     list_display = ["due_date", "lease", "holder", "total", "standing", "method", "paid_at"]
     list_filter = [OverdueFilter, "status"]
     list_select_related = ["lease__resource", "lease__holder"]
@@ -50,18 +50,9 @@ class PaymentAdmin(RecordAdmin[Payment]):
     def standing(self, payment: Payment) -> str:
         return payment.get_status_display() + (", overdue" if payment.is_overdue(timezone.now()) else "")
 
-    def create(self, values: dict[str, Any], actor: Actor) -> Payment:
-        return payments.create_payment(values, actor=actor)
-
-    def update(self, record: Payment, values: dict[str, Any], actor: Actor) -> Payment:
-        return payments.update_payment(record.id, values, actor=actor)
-
-    def delete_model(self, request: HttpRequest, obj: Payment) -> None:
-        payments.delete_payment(obj.id, actor=actor_of(request))
-
     @admin.action(description="Mark selected payments as paid", permissions=["change"])
     def mark_paid(self, request: HttpRequest, rows: QuerySet[Payment]) -> HttpResponse | None:
         def pay(payment: Payment) -> None:
-            self.update(payment, {"status": Payment.Status.PAID.value}, actor_of(request))
+            payments.update_payment(payment.id, {"status": Payment.Status.PAID.value}, actor=actor_of(request))
 
         return self.confirm(request, rows, "Mark these payments as paid?", pay, "marked as paid")

@@ -6,8 +6,7 @@ from django.http import HttpRequest
 
 from accounts.channels import Channel
 from accounts.scopes import Scope
-from core.actors import Actor
-from core.admin_base import actor_of
+from core.admin_base import Writes
 from leases import terms
 from leases.admin.base import RecordAdmin, ServiceForm
 from leases.admin.fields import Duration, Durations
@@ -43,6 +42,7 @@ class PolicyForm(ServiceForm):
 class PolicyAdmin(RecordAdmin[NoticePolicy]):
     write_scope = Scope.LEASE_ADMIN
     form = PolicyForm
+    writes = Writes(policies.create_policy, policies.update_policy, policies.delete_policy)
     list_display = ["name", "is_default", "notices", "tells", "grace", "renews_by", "applied"]
     ordering = ["-is_default", "name"]
     search_fields = ["name"]
@@ -86,14 +86,8 @@ class PolicyAdmin(RecordAdmin[NoticePolicy]):
     def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).prefetch_related("also_notify")
 
-    def create(self, values: dict[str, Any], actor: Actor) -> NoticePolicy:
-        return policies.create_policy(_with_ids(values), actor=actor)
-
-    def update(self, record: NoticePolicy, values: dict[str, Any], actor: Actor) -> NoticePolicy:
-        return policies.update_policy(record.id, _with_ids(values), actor=actor)
-
-    def delete_model(self, request: HttpRequest, obj: NoticePolicy) -> None:
-        policies.delete_policy(obj.id, actor=actor_of(request))
+    def values_of(self, form: Any, change: bool) -> dict[str, Any]:
+        return _with_ids(super().values_of(form, change))
 
 
 def _with_ids(values: dict[str, Any]) -> dict[str, Any]:

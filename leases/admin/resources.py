@@ -5,8 +5,7 @@ from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
-from core.actors import Actor
-from core.admin_base import actor_of
+from core.admin_base import Writes, actor_of
 from leases import selectors, services
 from leases.admin.base import RecordAdmin
 from leases.admin.filters import FreeFilter
@@ -18,6 +17,7 @@ HOLDERS_NAMED = 3
 
 @admin.register(Resource)
 class ResourceAdmin(RecordAdmin[Resource]):
+    writes = Writes(services.create_resource, services.update_resource, services.delete_resource)
     list_display = ["name", "type", "location", "held_by", "exclusive", "in_service", "policy", "external_id"]
     list_filter = [FreeFilter, "exclusive", "in_service", "type"]
     list_select_related = ["policy"]
@@ -50,23 +50,22 @@ class ResourceAdmin(RecordAdmin[Resource]):
             context["timeline"] = timeline(resource, timezone.now())
         return super().render_change_form(request, context, *args, **kwargs)
 
-    def create(self, values: dict[str, Any], actor: Actor) -> Resource:
-        return services.create_resource(values, actor=actor)
-
-    def update(self, record: Resource, values: dict[str, Any], actor: Actor) -> Resource:
-        return services.update_resource(record.id, values, actor=actor)
-
-    def delete_model(self, request: HttpRequest, obj: Resource) -> None:
-        services.delete_resource(obj.id, actor=actor_of(request))
-
     @admin.action(description="Take selected resources out of service", permissions=["change"])
     def take_out_of_service(self, request: HttpRequest, resources: QuerySet[Resource]) -> None:
         actor = actor_of(request)
         self.apply(
-            request, resources, lambda row: self.update(row, {"in_service": False}, actor), "taken out of service"
+            request,
+            resources,
+            lambda row: services.update_resource(row.id, {"in_service": False}, actor=actor),
+            "taken out of service",
         )
 
     @admin.action(description="Put selected resources into service", permissions=["change"])
     def put_into_service(self, request: HttpRequest, resources: QuerySet[Resource]) -> None:
         actor = actor_of(request)
-        self.apply(request, resources, lambda row: self.update(row, {"in_service": True}, actor), "put into service")
+        self.apply(
+            request,
+            resources,
+            lambda row: services.update_resource(row.id, {"in_service": True}, actor=actor),
+            "put into service",
+        )

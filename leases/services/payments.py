@@ -45,11 +45,7 @@ def create_payments(items: Sequence[dict[str, Any] | Problem], *, actor: Actor) 
         _schedule(payment, policies.of(lease), now)
         return payment
 
-    results = records.refuse_taken_ids(records.attempt_each(items, build))
-    payments = records.accepted(results)
-    bulk.insert(payments)
-    audit.record_many(actor, "created", payments)
-    return results
+    return records.create_each(items, build, actor)
 
 
 @transaction.atomic

@@ -38,11 +38,7 @@ def create_resources(
             policies.require(resource.policy_id)
         return resource
 
-    results = records.refuse_taken_ids(records.attempt_each(items, build))
-    resources = records.accepted(results)
-    bulk.insert(resources)
-    audit.record_many(actor, "created", resources)
-    return results
+    return records.create_each(items, build, actor)
 
 
 @transaction.atomic

@@ -11,7 +11,7 @@ from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
 from accounts.scopes import Scope
-from core.admin_base import ScopedAdmin, actor_of, form_values
+from core.admin_base import ScopedAdmin, Writes
 from core.errors import Invalid, Problem
 from notifications.admin.framing import email_frame
 from notifications.api.inputs import VARIABLES_BYTES
@@ -50,26 +50,17 @@ class PreviewForm(forms.Form):
 @admin.register(MessageTemplate)
 class TemplateAdmin(ScopedAdmin[MessageTemplate]):
     read_scope, write_scope = Scope.NOTIFICATION_READ, Scope.NOTIFICATION_ADMIN
+    writes = Writes(editing.create_template, editing.update_template, editing.delete_template)
     list_display = ["name", "channel", "purpose", "updated_at"]
     list_filter = ["channel"]
     search_fields = ["name", "description"]
     ordering = ["name", "channel"]
 
     class Media:
-        js = ["notifications/preview.js"]
+        js = ["duebell/preview.js", "notifications/preview.js"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[MessageTemplate]:
         return editing.live_templates().order_by(*self.ordering)
-
-    def save_model(self, request: HttpRequest, obj: MessageTemplate, form: Any, change: bool) -> None:
-        values = form_values(form, changed_only=change)
-        if change:
-            editing.update_template(obj.id, values, actor=actor_of(request))
-        else:
-            obj.id = editing.create_template(values, actor=actor_of(request)).id
-
-    def delete_model(self, request: HttpRequest, obj: MessageTemplate) -> None:
-        editing.delete_template(obj.id, actor=actor_of(request))
 
     def purpose(self, template: MessageTemplate) -> str:
         """The rest of a description lists variables, which matter only on the form."""

@@ -13,7 +13,7 @@ from django.utils.decorators import method_decorator
 from django.views.decorators.http import require_POST
 
 from accounts.scopes import Scope
-from core.admin_base import ScopedAdmin, actor_of, form_values
+from core.admin_base import ScopedAdmin, Writes, actor_of, form_values
 from core.errors import Problem
 from notifications import events, webhooks
 from notifications.models import WebhookEndpoint
@@ -44,6 +44,7 @@ class WebhookAdmin(ScopedAdmin[WebhookEndpoint]):
     read_scope = write_scope = Scope.SYSTEM_ADMIN
     form = WebhookForm
     fields = ["name", "url", "event_types", "is_active"]
+    writes = Writes(webhooks.create_endpoint, webhooks.update_endpoint, webhooks.delete_endpoint)
     list_display = ["__str__", "host", "events", "is_active"]
     ordering = ["-id"]
 
@@ -58,18 +59,11 @@ class WebhookAdmin(ScopedAdmin[WebhookEndpoint]):
             context["deliveries"] = webhooks.deliveries(endpoint.id).order_by("-id")[:DELIVERIES_SHOWN]
         return super().render_change_form(request, context, *args, **kwargs)
 
-    def save_model(self, request: HttpRequest, obj: WebhookEndpoint, form: Any, change: bool) -> None:
-        values = form_values(form, changed_only=False)
-        if change:
-            webhooks.update_endpoint(obj.id, values, actor=actor_of(request))
-        else:
-            obj.id = webhooks.create_endpoint(values, actor=actor_of(request)).id
+    def values_of(self, form: Any, change: bool) -> dict[str, Any]:
+        return form_values(form, changed_only=False)
 
     def response_add(self, request: HttpRequest, obj: WebhookEndpoint, post_url_continue: Any = None) -> HttpResponse:
-        return self._show_secret(request, WebhookEndpoint.objects.get(id=obj.id))
-
-    def delete_model(self, request: HttpRequest, obj: WebhookEndpoint) -> None:
-        webhooks.delete_endpoint(obj.id, actor=actor_of(request))
+        return self._show_secret(request, obj)
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(self.button_view)
