@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from core import audit, batches
 from core.actors import Actor
-from core.errors import Problem
+from core.errors import Conflict, Problem
 from leases import notices, planning, terms, wording
 from leases.bookings import Calendar
 from leases.duty_names import EXPIRE
@@ -65,30 +65,50 @@ def _step(lease: Lease, journal: Journal) -> str | None:
 
 
 def _renew(leases: list[Lease], journal: Journal) -> bool:
-    """Renew those whose time has come, and say whether there were any. One that has expired meanwhile stays so."""
+    """Renew those whose time has come, and say whether there were any. Renewals that were missed are made up."""
     now = journal.now
-    old_terms = {}
+    old_terms, renewals = {}, {}
     for lease in leases:
         policy = journal.policies.of(lease)
         at = planning.renewal_time(lease, policy)
-        if at and at <= now and lease.ends_at and policy.auto_renew_seconds and not lease.is_over(now):
+        if at and at <= now and lease.ends_at and policy.auto_renew_seconds and not lease.ended_at:
             old_terms[lease] = terms.read_term(lease, {})
-            end = terms.later_by(lease.ends_at, policy.auto_renew_seconds, lease.zone, lease.whole_days, "ends_at")
-            lease.assign(terms.read_term(lease, {"ends_at": end}))
+            renewals[lease] = _roll_forward(lease, lease.ends_at, policy.auto_renew_seconds, now)
     calendar = Calendar(old_terms)
     for lease, old in old_terms.items():
         try:
-            check_grant(lease, journal)
+            _check_renewal(lease, renewals[lease], journal)
             calendar.book(lease, SWEEP)
         except Problem as problem:
             lease.assign(old)
             lease.renewal_refused = True
             journal.note(lease, EventType.RENEWAL_REFUSED, reason=problem.message)
             continue
-        lease.auto_renewals += 1
+        lease.auto_renewals += renewals[lease]
         journal.arm(lease)
         started = journal.align(lease)
         journal.note(lease, EventType.RENEWED, automatic=True, previous_end=old["ends_at"])
         if started:
             journal.note(lease, EventType.STARTED)
     return bool(old_terms)
+
+
+def _roll_forward(lease: Lease, end: datetime, period: int, now: datetime) -> int:
+    """Add the fewest periods that put the end in the future, and return how many that is."""
+    periods = max(1, int((now - end).total_seconds() // period))
+    while True:  # Counted upwards, because a change of the clocks makes some whole days shorter or longer.
+        later = terms.later_by(end, periods * period, lease.zone, lease.whole_days, "ends_at")
+        term = terms.read_term(lease, {"ends_at": later})
+        if term["ends_at"] > now:
+            lease.assign(term)
+            return periods
+        periods += 1
+
+
+def _check_renewal(lease: Lease, periods: int, journal: Journal) -> None:
+    limit, resource = journal.policies.of(lease).auto_renew_limit, lease.resource
+    if limit is not None and lease.auto_renewals + periods > limit:
+        raise Conflict("Its renewals would have run out by now.")
+    if resource.exclusive and not (lease.exclusive and lease.fencing_token in (None, resource.last_fencing_token)):
+        raise Conflict(f"{resource.name} has been open to others since this lease's end.")
+    check_grant(lease, journal)
