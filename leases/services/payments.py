@@ -15,8 +15,9 @@ from core.api.inputs import YEARS
 from core.errors import Conflict, Invalid, Problem
 from core.localtime import day_start, to_utc
 from leases import money
-from leases.models import Lease, NoticePolicy, Payment
+from leases.models import NoticePolicy, Payment
 from leases.selectors import Policies
+from leases.services.locks import lock_leases
 from notifications import outbox
 
 NOTICED = {"status", "due_date", "amount_minor", "currency"}  # What an overdue notice depends on.
@@ -31,8 +32,7 @@ def create_payments(items: Sequence[dict[str, Any] | Problem], *, actor: Actor) 
     """Each item needs `lease_id` and `due_date`. The amount and currency are the lease's, unless given."""
     actor.require(Scope.LEASE_WRITE)
     ids = {values["lease_id"] for values in records.accepted(items)}
-    rows = Lease.objects.filter(id__any=ids, deleted_at=None).select_related("resource") if ids else []
-    leases = {lease.id: lease for lease in rows}
+    leases = lock_leases(ids)[0] if ids else {}  # The lock keeps them from being archived meanwhile.
     policies, now = Policies.for_leases(leases.values()), timezone.now()
 
     def build(values: dict[str, Any]) -> Payment:
