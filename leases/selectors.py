@@ -12,6 +12,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
 from accounts.scopes import Scope
 from core.actors import Actor
 from core.errors import Invalid
+from core.queries import quick
 from leases import money
 from leases.models import Lease, NoticePolicy, Payment, Resource, Status
 
@@ -91,13 +92,13 @@ def following(policy: NoticePolicy) -> Q:
 
 
 def visible_leases(actor: Actor, scope: str) -> QuerySet[Lease]:
-    leases = Lease.objects.filter(deleted_at=None)
+    leases = quick(Lease).filter(deleted_at=None)
     return leases if actor.can(scope) else leases.filter(Q(holder=actor.user_id) | Q(manager=actor.user_id))
 
 
 def visible_resources(actor: Actor, scope: str) -> QuerySet[Resource]:
     """Without the scope: those that the person has a lease on, or may book."""
-    resources = Resource.objects.filter(deleted_at=None)
+    resources = quick(Resource).filter(deleted_at=None)
     if actor.can(scope):
         return resources
     open_to_all = NoticePolicy.objects.filter(holder_can_book=True)

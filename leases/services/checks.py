@@ -6,6 +6,7 @@ from uuid import UUID
 
 from accounts.models import User
 from core.errors import Conflict, Invalid
+from core.queries import quick
 from core.records import check_lengths
 from leases import money, terms
 from leases.bookings import stale_token
@@ -51,7 +52,7 @@ class Reader:
 
 
 def existing_users(ids: set[Any]) -> set[UUID]:
-    return set(User.objects.filter(id__any=ids, deleted_at=None).values_list("id", flat=True)) if ids else set()
+    return set(quick(User).filter(id__any=ids, deleted_at=None).values_list("id", flat=True)) if ids else set()
 
 
 def check_grant(lease: Lease, journal: Journal) -> None:
