@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet, prefetch_related_objects
+from django.db.models.functions import Lower
 
 from accounts.addresses import clean_email
 from accounts.importing import People, Person
@@ -153,6 +154,7 @@ class LeaseImporter(Importer):
         known: dict[str | None, Resource | Problem] = (
             {resource.external_id: resource for resource in in_source.filter(external_id__any=names)} if names else {}
         )
+        known.update(_exclusive_resources({key: name for key, name in names.items() if key not in known}))
         new = {key: self._new_resource(key, name) for key, name in names.items() if key not in known}
         created = create_resources(list(new.values()), actor=self.actor, id_space=self.id_space) if new else []
         known.update(zip(new, created, strict=True))
@@ -168,6 +170,20 @@ class LeaseImporter(Importer):
             if self._rehearsal and values["exclusive"]:
                 values["id"] = self._rehearsal.resource_ids[key]
         return values
+
+
+def _exclusive_resources(names: dict[str, str]) -> dict[str, Resource | Problem]:
+    """Those that have these names, whoever made them. A twin would let the real thing be booked twice."""
+    named = [name for key, name in names.items() if not key.startswith("\n")]
+    # SQLite, and PostgreSQL with no locale, put only ASCII letters into lower case.
+    forms = {form for name in named for form in (name.lower(), name.encode().lower().decode())}
+    rows = Resource.objects.alias(lower=Lower("name")).filter(exclusive=True, lower__any=forms)
+    found: dict[str, Resource | Problem] = {}
+    for resource in rows.filter(deleted_at=None) if forms else ():
+        key = resource.name.casefold()
+        twins = Invalid(f'More than one exclusive resource is named "{resource.name}". Rename all but one.')
+        found[key] = twins if key in found else resource
+    return found
 
 
 def _stays(person: Person | None, user: Any) -> bool:

@@ -1,4 +1,5 @@
 import django.db.models.deletion
+import django.db.models.functions.text
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
@@ -381,6 +382,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="resource",
             index=models.Index(fields=["name"], name="resource_name"),
+        ),
+        migrations.AddIndex(
+            model_name="resource",
+            index=models.Index(
+                django.db.models.functions.text.Lower("name"),
+                condition=models.Q(("exclusive", True)),
+                name="resource_exclusive_name",
+            ),
         ),
         migrations.AddConstraint(
             model_name="resource",

@@ -1,4 +1,5 @@
 from django.db import models
+from django.db.models.functions import Lower
 
 from core.fields import EncryptedJSONField, EncryptedTextField
 from core.models import Record
@@ -24,7 +25,10 @@ class Resource(Record):
     last_fencing_token = models.BigIntegerField(default=0, editable=False)
 
     class Meta(Record.Meta):
-        indexes = [models.Index(fields=["name"], name="resource_name")]
+        indexes = [
+            models.Index(fields=["name"], name="resource_name"),
+            models.Index(Lower("name"), condition=models.Q(exclusive=True), name="resource_exclusive_name"),
+        ]
 
     def __str__(self) -> str:
         return self.name
