@@ -294,7 +294,8 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_BEAT_SCHEDULER = "core.duties.beat:Scheduler"
 CELERY_BEAT_MAX_LOOP_INTERVAL = 1
 
-LOG_LEVEL = parsed("LOG_LEVEL", lambda name: logging.getLevelNamesMapping()[name.upper()], "WARNING", "INFO")
+_usual_level = "WARNING" if DEMO else "INFO"  # Log lines would scroll the demo's password out of sight.
+LOG_LEVEL = parsed("LOG_LEVEL", lambda name: logging.getLevelNamesMapping()[name.upper()], "WARNING", _usual_level)
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

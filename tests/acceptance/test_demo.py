@@ -29,6 +29,7 @@ def test_the_demo_shows_a_reminder_sends_nothing_and_can_be_started_again():
 
         wait_until(reminders_sent, PATIENCE, "the demo's reminder")
         duebell.stop()
+        assert '"level": "info"' not in duebell.log("serve")
 
         password, api = start_demo(duebell)
         assert counts(api) == samples
