@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-import charset_normalizer
+import chardet
 
 from core.errors import Invalid
 from core.tables import limits
@@ -16,8 +16,10 @@ from core.tables.cells import Cell, needs_only_trimming, tidy
 from core.tables.table import Row
 
 SEPARATORS = "\t;|,"  # A tie goes to the first, because commas are the likeliest to be part of a value.
-# A table has too little prose to tell code pages apart: given the choice of all, "£" often comes back as "Ł".
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+UNICODE, WESTERN = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32"), "cp1252"
+# A table has too little prose to be sure of these, so a file that looks like one is asked about and not read.
+OTHER_CODE_PAGES = ("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949", "gb18030")
+WESTERN_HEAD_START = 1.3  # Western lists of names score up to about 1.25 times as high under another code page.
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*[\r\n]*', re.IGNORECASE)
 _OTHER_FORMAT = re.compile(r"\s*(?:%PDF|\{\\rtf|<[?!]|<(?i:html|table|head|meta|body|style|div)\b|\[?\s*\{\s*\")")
@@ -29,16 +31,8 @@ class Delimited:
     name = ""
 
     def __init__(self, data: bytes, encoding: str | None) -> None:
-        candidates = [encoding] if encoding else ENCODINGS
-        match = charset_normalizer.from_bytes(data, cp_isolation=candidates, preemptive_behaviour=False).best()
-        if match is None:
-            raise Invalid(
-                f"The file is neither a workbook nor text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
-                'Give its encoding, or save it from a spreadsheet as XLSX or as "CSV UTF-8".',
-                code="bad_encoding",
-            )
         self._data = data
-        self.encoding = match.encoding
+        self.encoding = encoding or _encoding_of(data)
         self._skipped_lines = 0
         top = list(islice(self._lines(), 200))
         if _OTHER_FORMAT.match("".join(top[:3])):
@@ -79,14 +73,14 @@ class Delimited:
             raise _unparsable(number + 1, error) from error
 
     def _lines(self) -> Iterator[str]:
-        with io.TextIOWrapper(io.BytesIO(self._data), encoding=self.encoding, newline="") as stream:
-            try:
+        try:
+            with io.TextIOWrapper(io.BytesIO(self._data), encoding=self.encoding, newline="") as stream:
                 line = stream.readline(limits.MAX_ROW_LENGTH + 2).removeprefix("\ufeff")
                 while line:
                     yield line
                     line = stream.readline(limits.MAX_ROW_LENGTH + 1)
-            except UnicodeError as error:
-                raise Invalid("The file mixes text encodings. Save it again as UTF-8.", code="bad_encoding") from error
+        except (UnicodeError, LookupError) as error:
+            raise _bad_encoding(f"The file cannot be read as text in {self.encoding}.") from error
 
     def _swallowed_rows(self, raw: list[str]) -> str:
         """Two stray quotes make valid CSV in which one cell holds the end of its row and the start of a later one."""
@@ -96,6 +90,32 @@ class Delimited:
                 if first == len(raw) - 1 - index and last == index and all(n >= len(raw) - 1 for n in middle):
                     return f"A stray quote in column {index + 1} joins {len(middle) + 2} rows into one. Remove it."
         return ""
+
+
+def _encoding_of(data: bytes) -> str:
+    guesses = chardet.detect_all(
+        data,
+        max_bytes=len(data) + 1,
+        include_encodings=[*UNICODE, WESTERN, *OTHER_CODE_PAGES],
+        no_match_encoding=None,
+        ignore_threshold=True,
+        compat_names=False,
+    )
+    best = max(
+        guesses, key=lambda each: each["confidence"] * (WESTERN_HEAD_START if each["encoding"] == WESTERN else 1)
+    )
+    if (name := best["encoding"]) is None:
+        raise _bad_encoding("The file is neither a workbook nor text in UTF-8, UTF-16 or Windows-1252.")
+    if name not in OTHER_CODE_PAGES:
+        return name
+    if data.decode(name, "replace") != data.decode(WESTERN, "replace"):
+        raise _bad_encoding(f"The file is not Unicode, and its letters look more like {name} than Windows-1252.")
+    return WESTERN
+
+
+def _bad_encoding(cause: str) -> Invalid:
+    advice = 'Give its encoding, or save it from a spreadsheet as XLSX or as "CSV UTF-8".'
+    return Invalid(f"{cause} {advice}", code="bad_encoding")
 
 
 def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
