@@ -4,9 +4,22 @@ import os
 import sys
 from importlib.metadata import version
 
+import django
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
+from django.core.management import execute_from_command_line, get_commands, load_command_class
 from django.db import OperationalError
+
+OWN_APPS = ("config", "core", "accounts", "notifications", "reminders", "leases")
+
+
+def overview() -> str:
+    """Django's own list would bury these among its tools for developers."""
+    django.setup()
+    own = {name: load_command_class(app, name).help for name, app in get_commands().items() if app in OWN_APPS}
+    own["migrate"] = "Bring the database up to date, as part of a cluster."
+    lines = [f"  {name:<22}{text.partition('. ')[0].rstrip('.')}" for name, text in sorted(own.items())]
+    more = "`duebell COMMAND --help` gives a command's options. `duebell help --commands` lists Django's too."
+    return "\n".join(["Usage: duebell COMMAND [OPTIONS]", "", *lines, "", more])
 
 
 def main() -> None:
@@ -20,7 +33,10 @@ def main() -> None:
     try:
         import config.settings  # noqa: F401  Django would hide a bad setting behind "unknown command".
 
-        execute_from_command_line(["duebell", *arguments])
+        if arguments in ([], ["help"], ["--help"], ["-h"]):
+            print(overview())
+        else:
+            execute_from_command_line(["duebell", *arguments])
     except ImproperlyConfigured as error:
         sys.exit(f"duebell: {error}")
     except OperationalError as error:
