@@ -12,7 +12,7 @@ from django.utils.html import format_html
 from django.utils.text import capfirst
 from django_celery_beat import models as beat
 
-from core.admin_base import ScopedAdmin
+from core.admin_base import ScopedAdmin, delete_selected
 from core.archive import admin as archive_admin  # noqa: F401
 from core.console.filters import PeriodFilter, ReachFilter
 from core.models import AuditEntry, Upload
@@ -23,6 +23,7 @@ admin.site.unregister(
     [beat.PeriodicTask, beat.IntervalSchedule, beat.CrontabSchedule, beat.SolarSchedule, beat.ClockedSchedule]
 )
 admin.site.register(Upload, UploadAdmin)
+admin.site.add_action(delete_selected)
 
 
 @admin.register(beat.PeriodicTask)

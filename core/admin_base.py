@@ -101,6 +101,11 @@ class ScopedAdmin(admin.ModelAdmin[M]):
     def has_delete_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
         return holds(request, self.write_scope)
 
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        # Django filters a list by any column that its URL names, which would give a hash away letter by letter.
+        secret = any(part == "password" or part.endswith("_hash") for part in lookup.split("__"))
+        return not secret and super().lookup_allowed(lookup, value, request)
+
     def values_of(self, form: Any, change: bool) -> dict[str, Any]:
         return form_values(form, changed_only=change)
 
@@ -152,9 +157,6 @@ class ScopedAdmin(admin.ModelAdmin[M]):
         names = [str(obj) for obj in objs]
         return names, {self.opts.verbose_name_plural: len(names)}, set(), []
 
-    def delete_queryset(self, request: HttpRequest, queryset: Any) -> None:
-        self.apply(request, queryset, lambda obj: self.delete_model(request, obj))
-
     def apply(self, request: HttpRequest, rows: Iterable[M], service: Callable[[M], object], done: str = "") -> None:
         """Run a service on each row in a transaction of its own, and report on them. `done` is a past participle."""
         succeeded = 0
@@ -200,6 +202,13 @@ class ScopedAdmin(admin.ModelAdmin[M]):
 
     def log_deletions(self, *args: Any, **kwargs: Any) -> Any:
         pass
+
+
+@admin.action(description="Delete selected %(verbose_name_plural)s", permissions=["delete"])
+def delete_selected(page: Any, request: HttpRequest, selected: Any) -> Any:
+    """In place of Django's, which loads any number of rows, and calls those deleted that a service refused."""
+    question = f"Delete these {page.opts.verbose_name_plural}?"
+    return page.confirm(request, selected, question, lambda row: page.delete_model(request, row), "deleted")
 
 
 def show_problem(form: forms.BaseForm, problem: Problem) -> None:
