@@ -1,30 +1,26 @@
-"""The lease notices that a person has ahead of them."""
+"""The notices of leases and overdue payments that a person has ahead of them."""
 
 from collections.abc import Iterator
 from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
 
 from accounts.models import User
 from accounts.scopes import Scope
 from core.actors import Actor
-from leases import planning
-from leases.models import Lease, NoticePolicy, Status
+from leases import planning, terms
+from leases.models import Lease, NoticePolicy, Payment, Status
 from leases.notices import audience
 from leases.selectors import Policies
-from notifications.upcoming import Coming, source
+from notifications.upcoming import MOST_ENTRIES, Coming, source
 
 MOST_LEASES = 200
 
 
 @source(Scope.LEASE_READ)
 def notices_ahead(person: User, until: datetime, actor: Actor) -> Iterator[Coming]:
-    concerned = Q(holder=person) | Q(manager=person)
-    for policy in NoticePolicy.objects.filter(also_notify=person, deleted_at=None):
-        concerned |= Q(policy=policy) | Q(policy=None, resource__policy=policy)
-        if policy.is_default:
-            concerned |= Q(policy=None, resource__policy=None)
+    concerned = _own(person) | _named_by_policy(person)
     soonest = Lease.objects.filter(concerned, due_at__lte=until).select_related("resource").order_by("due_at")
     leases = list(soonest[:MOST_LEASES])
     policies = Policies.for_leases(leases)
@@ -36,6 +32,37 @@ def notices_ahead(person: User, until: datetime, actor: Actor) -> Iterator[Comin
         for at, what in _notices(lease, policies.of(lease)):
             if at <= until:
                 yield Coming(at, f"A notice that the lease of {lease.resource} {what}.", url)
+
+
+@source(Scope.LEASE_READ)
+def overdue_notices_ahead(person: User, until: datetime, actor: Actor) -> Iterator[Coming]:
+    soonest = Payment.objects.filter(due_at__lte=until).select_related("lease__resource").order_by("due_at")
+    if named := _named_by_policy(person):
+        # A policy may cover every lease, so start from the payments that are due.
+        soonest = soonest.filter(Exists(Lease.objects.filter(_own(person) | named, id=OuterRef("lease"))))
+    else:
+        soonest = soonest.filter(lease__in=Lease.objects.filter(_own(person)))
+    payments = list(soonest[: MOST_ENTRIES + 1])
+    policies = Policies.for_leases(payment.lease for payment in payments)
+    for payment in payments:
+        if person.id in audience(payment.lease, policies):
+            days = policies.of(payment.lease).overdue_repeat_days
+            again = f", and again every {terms.count_of(days, 'day')}" if days else ""
+            text = f"Unless it is paid, a notice that {payment} for {payment.lease.resource} is overdue{again}."
+            yield Coming(payment.due_at, text, reverse("admin:leases_payment_change", args=[payment.id]))
+
+
+def _own(person: User) -> Q:
+    return Q(holder=person) | Q(manager=person)
+
+
+def _named_by_policy(person: User) -> Q:
+    leases = Q()
+    for policy in NoticePolicy.objects.filter(also_notify=person, deleted_at=None):
+        leases |= Q(policy=policy) | Q(policy=None, resource__policy=policy)
+        if policy.is_default:
+            leases |= Q(policy=None, resource__policy=None)
+    return leases
 
 
 def _notices(lease: Lease, policy: NoticePolicy) -> Iterator[tuple[datetime, str]]:

@@ -15,6 +15,7 @@ LONGEST_TITLE = 500
 LONGEST_DESCRIPTION = 10_000
 DEFAULT_REPEATS = 3
 DELETED = Q(deleted_at__isnull=False)
+SHARED = Q(due_at__isnull=False) & ~Q(recipients=())
 LATE_AFTER = timedelta(minutes=2)  # Above the tolerance for a time just past, and above what a burst takes to clear.
 
 
@@ -75,6 +76,7 @@ class Reminder(Record, Scheduled):
             models.Index(fields=["user", "id"], name="reminder_user"),
             models.Index(fields=["status", "id"], name="reminder_status"),
             models.Index(fields=["finished_at"], condition=Q(finished_at__isnull=False), name="reminder_finished"),
+            models.Index(fields=["next_at"], condition=SHARED, name="reminder_shared"),
             models.Index(fields=["id"], condition=DELETED, name="reminder_deleted"),
             models.Index(fields=["external_id"], condition=DELETED, name="reminder_deleted_external_id"),
         ]

@@ -160,6 +160,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="reminder",
             index=models.Index(
+                condition=models.Q(("due_at__isnull", False), models.Q(("recipients", ()), _negated=True)),
+                fields=["next_at"],
+                name="reminder_shared",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="reminder",
+            index=models.Index(
                 condition=models.Q(("deleted_at__isnull", False)), fields=["id"], name="reminder_deleted"
             ),
         ),

@@ -1,5 +1,6 @@
 import re
 from datetime import timedelta
+from decimal import Decimal
 from io import StringIO
 
 import pytest
@@ -11,9 +12,13 @@ from django.utils import timezone
 from accounts.preference_services import mute
 from accounts.scopes import Role
 from accounts.services import update_user
+from core.batches import sweep_transaction
+from leases.duty_names import CHASE
 from leases.models import NoticePolicy
+from leases.services.payments import create_payment
 from notifications import services, suppressions
 from notifications.explaining import explain
+from reminders.controls import pause_reminder
 from tests.console.conftest import EXPLAIN, LIST
 from tests.factories import SETUP, LeaseFactory, ReminderFactory, ResourceFactory, UserFactory, prefer
 
@@ -91,6 +96,35 @@ def test_people_named_by_a_policy_or_by_anothers_reminder_see_it_coming(clock, o
     assert "“Stand-up” is due, and again after that." in text
 
 
+def test_a_further_recipient_sees_a_reminder_before_its_first_firing(clock, owner, outsider):
+    shared = ReminderFactory(user=owner, title="Audit", recipients=[UserFactory().id, outsider.id])
+    ReminderFactory(user=owner, recipients=[UserFactory().id])
+    pause_reminder(ReminderFactory(user=owner, recipients=[outsider.id]).id, actor=SETUP)
+    assert [entry[:2] for entry in report_on(outsider).coming] == [(shared.due_at, "The reminder “Audit” is due.")]
+    with CaptureQueriesContext(connection) as captured:
+        report_on(outsider)
+    (sql,) = [each["sql"] for each in captured if " LIKE " in each["sql"]]
+    with sweep_transaction(), connection.cursor() as cursor:
+        cursor.execute(f"{connection.ops.explain_query_prefix()} {sql}")
+        assert "reminder_shared" in str(cursor.fetchall())
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_notice_of_an_unpaid_payment_is_said_to_be_coming(clock, owner, outsider, sweep, named):
+    NoticePolicy.objects.update(channels=["in_app"], overdue_repeat_days=7)
+    NoticePolicy.objects.get().also_notify.set([outsider] if named else [])
+    lease = LeaseFactory(holder=owner, resource=ResourceFactory(name="Van"), duration_seconds=900 * 86400)
+    terms = {"lease_id": lease.id, "due_date": timezone.localdate() + timedelta(days=3), "currency": "EUR"}
+    create_payment(terms | {"amount": Decimal(40)}, actor=SETUP)
+    create_payment(terms | {"amount": Decimal(50), "status": "paid"}, actor=SETUP)
+    (entry,) = report_on(owner).coming
+    assert all(words in entry.text for words in ("40.00", "Van", "every 7 days"))
+    assert report_on(outsider).coming == ([entry] if named else [])
+    clock.advance(seconds=(entry.at - timezone.now()).total_seconds())
+    sweep(CHASE), sweep()
+    assert owner.notifications.get(source_type="payment").sent_at == entry.at
+
+
 def test_each_part_obeys_its_scope(log_in, owner, send, sweep, mailbox):
     ReminderFactory(user=owner, title="Dentist")
     mailbox.reply("550 5.7.1 No")
@@ -128,7 +162,7 @@ def test_the_page_reads_no_large_table_from_end_to_end(console, owner, send):
     LeaseFactory(holder=owner)
     with CaptureQueriesContext(connection) as captured:
         console.get(EXPLAIN, {"q": key})
-    large = "accounts_user|notifications_notification|reminders_reminder|leases_lease"
+    large = "accounts_user|notifications_notification|reminders_reminder|leases_lease|leases_payment"
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             cursor.execute("SET LOCAL enable_seqscan = off")
