@@ -41,8 +41,9 @@ def withdraw(rows: QuerySet[Notification], why: str) -> int:
     The others that could still go out (being sent, in an unsent digest, or open to replay) are flagged.
     """
     now = timezone.now()
-    unsent_digest = Notification.objects.filter(id=OuterRef("digest_id"), sent_at=None)
-    could_go = Q(status__in=[*UNSETTLED, Status.FAILED]) | Q(Exists(unsent_digest), status=Status.DIGESTED)
+    # Asked this way round, as PostgreSQL does not show this query a digest that is made while it waits for a lock.
+    sent_digest = Notification.objects.filter(id=OuterRef("digest_id"), sent_at__isnull=False)
+    could_go = Q(status__in=[*UNSETTLED, Status.FAILED]) | Q(~Exists(sent_digest), status=Status.DIGESTED)
     locked = rows.filter(could_go, withdrawn=False).select_for_update(no_key=True).order_by("id")
     ids = list(locked.values_list("id", flat=True))
     cancelled = 0

@@ -6,14 +6,16 @@ from contextlib import closing, suppress
 from functools import partial
 
 import pytest
-from django.db import transaction
+from django.db import connection, transaction
 
-from notifications import outbox
+from notifications import outbox, outcomes
+from notifications.delivery.claiming import claim
 from notifications.delivery.sender import Sender
 from notifications.models import Notification
 from notifications.outbox import Draft
 from tests.factories import UserFactory, prefer
 from tests.support.api import Api
+from tests.support.servers import wait_until
 from tests.support.threads import at_once
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -84,3 +86,32 @@ def test_nothing_is_sent_until_the_creating_transaction_commits(owner, mailbox, 
     assert at_once(create, look)[1] == 0
     drain()
     assert len(mailbox.messages) == commits
+
+
+@pytest.mark.postgresql
+def test_a_message_that_is_withdrawn_just_as_it_joins_a_digest_is_left_out(api, owner, mailbox, clock):
+    prefer(owner, digests={"general": {"frequency": "hourly"}})
+    item = post(api, owner).json()["id"]
+    clock.advance(hours=1)
+    merged = threading.Event()
+
+    def someone_waits():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1 FROM pg_locks WHERE NOT granted")
+            return cursor.fetchone()
+
+    def merge():
+        with transaction.atomic():
+            claim("email", 10)
+            merged.set()
+            wait_until(someone_waits)
+
+    def withdraw():
+        merged.wait(10)
+        with transaction.atomic():
+            outcomes.withdraw(Notification.objects.filter(id=item), "It was moved.")
+
+    at_once(merge, withdraw)
+    drain()
+    assert not mailbox.messages
+    assert list(Notification.objects.values_list("status", flat=True)) == ["cancelled", "cancelled"]
