@@ -12,6 +12,9 @@ from notifications.models.notifications import MOVE_FIELDS, Notification
 from notifications.states import UNSETTLED, WEBHOOK, Reason, Status
 
 ANNOUNCED = (Status.SENT, Status.DELIVERED, Status.SKIPPED, Status.CANCELLED, Status.FAILED)
+_IN_EVENTS = ("id", "user_id", "channel", "category", "status", "reason", "source_type", "source_id", "event_id")
+# Reading whole rows would be most of the time for which cancelling a large batch holds its locks.
+_TO_WITHDRAW = (*_IN_EVENTS, *MOVE_FIELDS, "request_id", "sent_at")
 
 events.declare(*(f"notification.{status}" for status in ANNOUNCED))
 
@@ -30,8 +33,7 @@ def announce(rows: Sequence[Notification]) -> None:
 
 
 def _event(row: Notification) -> events.Event:
-    fields = ("id", "user_id", "channel", "category", "status", "reason", "source_type", "source_id", "event_id")
-    data = {name: getattr(row, name) or None for name in fields}
+    data = {name: getattr(row, name) or None for name in _IN_EVENTS}
     return events.Event(f"notification.{row.status}", data, correlation_id=row.request_id)
 
 
@@ -48,7 +50,7 @@ def withdraw(rows: QuerySet[Notification], why: str) -> int:
     ids = list(locked.values_list("id", flat=True))
     cancelled = 0
     for start in range(0, len(ids), BATCH_SIZE):
-        batch = list(Notification.objects.filter(id__any=ids[start : start + BATCH_SIZE]).defer("content"))
+        batch = list(Notification.objects.filter(id__any=ids[start : start + BATCH_SIZE]).only(*_TO_WITHDRAW))
         waiting = [row for row in batch if row.status == Status.PENDING]
         for row in batch:
             row.withdrawn = True

@@ -1,7 +1,7 @@
 import pytest
 
 from notifications import fanout
-from notifications.models import MessageTemplate, Notification
+from notifications.models import MessageTemplate, Notification, WebhookEndpoint
 from tests.factories import UserFactory
 from tests.support.api import fields_in
 
@@ -56,3 +56,13 @@ def test_an_unknown_user_or_a_missing_variable_refuses_the_whole_batch(api, user
     assert str(users[7].id) in api.post("/notifications/bulk", body, expect=400)["error"]["message"]
     api.post("/notifications/bulk", {"content": "Hi"}, expect=400)
     assert not fanout.waiting_parts().exists()
+
+
+def test_cancelling_makes_no_query_for_each_message(api, users, sweep, django_assert_max_num_queries):
+    WebhookEndpoint.objects.create(url="https://example.com/hook")
+    body = {"content": "Hi", "channels": ["email", "sms", "in_app"], "user_ids": [user.id for user in users]}
+    batch = api.post("/notifications/bulk", body, expect=202)
+    sweep(fanout.DUTY)
+    with django_assert_max_num_queries(20):
+        assert api.post(f"/notifications/bulk/{batch['id']}/cancel", expect=200)["counts"]["cancelled"] == 30
+    assert Notification.objects.filter(category="notification.cancelled").count() == 30
