@@ -20,7 +20,7 @@ from core.errors import Invalid
 from notifications import outbox, repeats
 from notifications.models import Batch, BatchPart, Notification
 from notifications.outbox import Draft
-from notifications.services import check_draft
+from notifications.services import check_deadline, check_draft
 from notifications.states import Status
 from notifications.templating.rendering import BadTemplate
 
@@ -35,6 +35,7 @@ def create_batch(draft: Draft, recipients: Mapping[UUID, Mapping[str, Any]], *, 
     """Send the draft to each of these users, with their own variables on top of its own. Its `user_id` is unused."""
     actor.require(Scope.NOTIFICATION_SEND)
     check_draft(draft)
+    check_deadline(draft)
     batch = Batch(
         message={name: getattr(draft, name) for name in SHARED},
         send_at=draft.send_at,

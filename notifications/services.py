@@ -33,12 +33,15 @@ from notifications.templating.rendering import BadTemplate
 def check_draft(draft: Draft) -> None:
     """Refuse a caller's draft that could not be sent as they mean it."""
     draft.category = CategoryCheck()(draft.category)
-    if draft.template and draft.wording:
-        raise Invalid("Give either a template or a subject and content, not both.", field="template_name")
+    if draft.template and draft.wording.keys() - {"subject"}:
+        raise Invalid("Give either a template or the content, not both.", field="template_name")
     if not draft.template and not draft.wording.get("text"):
         raise Invalid("Give the content, or a template_name.", field="content")
     if draft.variables and not draft.template:
         raise Invalid("Variables need a template_name. Content is sent as it is written.", field="template_variables")
+
+
+def check_deadline(draft: Draft) -> None:
     if draft.send_by and draft.send_by <= max(filter(None, [draft.send_at, timezone.now()])):
         raise Invalid("This must be in the future, and later than send_at.", field="send_by")
 
@@ -59,6 +62,7 @@ def send(draft: Draft, *, actor: Actor) -> tuple[Notification, bool]:
     )
     if originals:
         return originals[0], False
+    check_deadline(draft)
     if not scheduled:
         _decide_at_once(rows[0], recipient, now)
     outbox.store(rows)

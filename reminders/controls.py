@@ -38,7 +38,9 @@ def _stop(reminder: Reminder, status: Status, actor: Actor) -> Reminder:
     if reminder.status == status:
         return reminder
     reminder.status = status
+    snoozed_until = reminder.snoozed_until if status == Status.PAUSED else None  # The user still expects its message.
     planning.stop_following_up(reminder)
+    reminder.snoozed_until = snoozed_until
     return commit(reminder, status.value, actor, timezone.now())
 
 

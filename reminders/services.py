@@ -77,6 +77,7 @@ def update_reminder(reminder_id: UUID, values: dict[str, Any], *, actor: Actor) 
     now = timezone.now()
     if values.get("version") is not None and values["version"] < (reminder.version or 0):
         raise _stale(f"The reminder is at version {reminder.version}.")
+    reached = _further_people(reminder)
     changed = Editor(actor, [values], [reminder.user_id]).change(reminder, values)
     if not changed:
         return reminder
@@ -84,9 +85,15 @@ def update_reminder(reminder_id: UUID, values: dict[str, Any], *, actor: Actor) 
         records.only(records.refuse_taken_ids([reminder]))
     if not planning.SCHEDULE_FIELDS.isdisjoint(changed) and planning.replan(reminder, changed, now):
         messages.withdraw(reminder, "The reminder was moved.")
+    if dropped := reached - _further_people(reminder):
+        messages.withdraw(reminder, "They were taken off the reminder.", user_id__in=dropped)
     if not reminder.repeat_minutes:
         reminder.repeat_at = None
     return commit(reminder, "updated", actor, now, fields=changed)
+
+
+def _further_people(reminder: Reminder) -> set[UUID]:
+    return {*map(UUID, reminder.recipients), *filter(None, [reminder.escalate_to_id])}
 
 
 @transaction.atomic

@@ -60,7 +60,8 @@ class Input(serializers.Serializer[Any]):
             try:
                 values[source] = read(value)
             except ValidationError as error:
-                errors[name] = error.detail
+                if value is not None or partial or name in required:  # Many clients send null for what they leave out.
+                    errors[name] = error.detail
             except Problem as problem:
                 errors[name] = [problem.message]
         if errors:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any, ClassVar, Protocol, TypeVar, cast
 
 import orjson
@@ -63,6 +63,7 @@ class ApiViewSet(ViewSet):
     lookup_url_kwarg = lookup_field = "id"
     lookup_value_converter = "uuid"
     operations: ClassVar[dict[str, Operation]] = {}  # For inherited actions, which cannot be decorated.
+    takes_back = False  # Whether an update may be a whole object as it was read. Its read-only fields are then ignored.
 
     actor: Actor
     body: dict[str, Any]
@@ -122,7 +123,11 @@ class ApiViewSet(ViewSet):
         raise Unauthenticated("Send an API key or a token as `Authorization: Bearer ...`.")
 
     def parse_body(self, request: HttpRequest) -> dict[str, Any]:
-        return (self.operation.body or Input).parse(read_json(request), partial=request.method == "PATCH")
+        data, body = read_json(request), self.operation.body or Input
+        if self.takes_back and request.method in ("PUT", "PATCH") and isinstance(data, dict) and "id" in data:
+            read_only = _read_only(self.operation.response or Output, body)
+            data = {name: value for name, value in data.items() if name not in read_only}
+        return body.parse(data, partial=request.method == "PATCH")
 
     def _respond(self, request: HttpRequest, kwargs: dict[str, Any]) -> HttpResponse:
         result = getattr(self, self.action)(request, **kwargs)
@@ -135,6 +140,11 @@ class ApiViewSet(ViewSet):
 
     def render(self, obj: Any) -> dict[str, Any]:
         return (self.operation.response or Output).render(obj)
+
+
+@cache
+def _read_only(response: type[Output], body: type[Input]) -> set[str]:
+    return response().fields.keys() - body().fields.keys()
 
 
 def read_json(request: HttpRequest) -> Any:

@@ -14,7 +14,7 @@ VARIABLES_BYTES = 256 * 1024
 class MessageInput(Input):
     """What a single send and a bulk send share."""
 
-    subject = Text(LONGEST_SUBJECT, allow_blank=True, default="")
+    subject = Text(LONGEST_SUBJECT, allow_blank=True, default="", help_text="A template's own subject comes first.")
     content = Text(LONGEST_TEXT, allow_blank=True, default="", help_text="Plain text, sent as it is written.")
     html = Text(
         LONGEST_HTML, allow_blank=True, default="", help_text="For email, in place of the content in the layout."

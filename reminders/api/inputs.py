@@ -75,4 +75,5 @@ class ReminderQuery(PageQuery):
 
 class SnoozeInput(Input):
     minutes = _number(1, MINUTES_A_YEAR, "By default, 10.", required=False)
-    until = Instant(required=False, help_text="In place of `minutes`.")
+    until = Moment(required=False, help_text="In place of `minutes`.")
+    timezone = Zone(default="", help_text="Of `until`, where that is a local time. By default, the reminder's.")

@@ -10,19 +10,21 @@ from accounts.scopes import Scope
 from core import records
 from core.api.pagination import PageQuery, paginate
 from core.api.records import READS, WRITES, RecordViewSet, record_operations
-from core.api.views import Operation, action
-from core.errors import Invalid, Problem
+from core.api.views import Operation, action, read_json
+from core.errors import Conflict, Invalid, Problem
+from core.localtime import to_utc, zone
 from reminders import controls, history, services
 from reminders.api.inputs import PreviewInput, ReminderInput, ReminderQuery, SnoozeInput
 from reminders.api.outputs import HistoryEntryOutput, OccurrenceOutput, PreviewOutput, ReminderOutput
 from reminders.editing import preview_schedule
-from reminders.models import Occurrence, Reminder
+from reminders.models import Occurrence, Reminder, Status
 from reminders.selectors import matching, visible_reminders
 
 CONTROL = Operation(Scope.REMINDER_WRITE, own=True, response=ReminderOutput)
 
 
 class ReminderViewSet(RecordViewSet[Reminder]):
+    takes_back = True
     operations = record_operations(
         read=Scope.REMINDER_READ,
         write=Scope.REMINDER_WRITE,
@@ -39,6 +41,9 @@ class ReminderViewSet(RecordViewSet[Reminder]):
         return services.create_reminders(items, actor=self.actor)
 
     def change(self, record: Reminder, values: dict[str, Any]) -> Reminder:
+        given = str(read_json(self.request).get("status", record.status)).lower()
+        if given != record.status and {given, record.status} != {Status.ACTIVE, Status.COMPLETED}:
+            raise Conflict(f"It is {record.status}. Use pause, resume or cancel to change that.", field="status")
         return services.update_reminder(record.id, values, actor=self.actor)
 
     def remove(self, record: Reminder) -> None:
@@ -116,10 +121,13 @@ class ReminderViewSet(RecordViewSet[Reminder]):
     @Operation(Scope.REMINDER_WRITE, own=True, body=SnoozeInput, response=ReminderOutput)
     def snooze(self, request: HttpRequest, id: UUID) -> Reminder:
         """Be silent for a while, then remind again. One that has not fired yet has its first firing put off."""
-        if len(self.body) > 1:
+        if "minutes" in self.body and "until" in self.body:
             raise Invalid("Give `minutes` or `until`, not both.", field="until")
         by = timedelta(minutes=self.body.get("minutes", 0)) or controls.DEFAULT_SNOOZE
-        return controls.snooze_reminder(self.find(id).id, by=by, until=self.body.get("until"), actor=self.actor)
+        reminder, until = self.find(id), self.body.get("until")
+        if until and until.tzinfo is None:
+            until = to_utc(until, zone(self.body["timezone"] or reminder.timezone))
+        return controls.snooze_reminder(reminder.id, by=by, until=until, actor=self.actor)
 
     @action(detail=True, methods=["post"])
     @Operation(Scope.REMINDER_WRITE, own=True, response=OccurrenceOutput)

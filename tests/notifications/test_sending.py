@@ -162,3 +162,11 @@ def test_sending_costs_the_same_queries_for_one_as_for_many(send, sweep, mailbox
     with django_assert_max_num_queries(70):  # One claim, and a few settlements and looks for more.
         sweep("notifications.send_email")
     assert len(mailbox.messages) == 40
+
+
+def test_a_repeat_gets_the_original_even_after_its_last_useful_moment(send, clock):
+    event = {"event_id": "order-7", "send_by": clock.ahead(minutes=5)}
+    original = send(**event)()["id"]
+    clock.advance(minutes=10)
+    assert send(**event, expect=200)()["id"] == original
+    send(**event | {"event_id": "order-8"}, expect=400)

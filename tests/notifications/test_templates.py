@@ -68,3 +68,14 @@ def test_built_in_wording_can_be_edited_but_not_broken(api):
     assert "count, items" in api.patch(path, {"subject": "{{ cuont }}"}, expect=400)["error"]["message"]
     api.patch(path, {"name": "other"}, expect=409)
     api.delete(path, expect=409)
+
+
+def test_a_template_can_be_read_changed_and_handed_back(api):
+    read = api.post("/templates", {"name": "note", "content": "Hi"}, expect=201)
+    assert api.put(f"/templates/{read['id']}", read | {"content": "Ho"}, expect=200)["content"] == "Ho"
+
+
+def test_a_subject_can_be_given_beside_a_template(api, send):
+    api.post("/templates", {"name": "note", "content": "Hi {{ who }}"}, expect=201)
+    sent = send(subject="For you", content=None, template_name="note", template_variables={"who": "Ada"})()
+    assert (sent["subject"], sent["content"]) == ("For you", "Hi Ada")
