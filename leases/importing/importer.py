@@ -66,7 +66,7 @@ class LeaseImporter(Importer):
     def same_subject(cls, item: Item) -> bool | None:
         if not (name := item.values.get("resource")):
             return None
-        resource = item.stored.resource
+        resource: Resource = item.stored.resource
         return name.casefold() == resource.external_id or name.casefold() == as_read(resource.name).casefold()
 
     def apply(self, items: Sequence[Item]) -> list[Outcome | Problem]:
