@@ -16,8 +16,8 @@ from accounts.preference_store import preferences_of
 from accounts.preferences import FREQUENCIES, NO_DIGEST, WEEKDAYS
 from accounts.services import update_user
 from core.actors import Actor
-from core.admin_base import show_problem
 from core.errors import Problem
+from core.forms import show_problem
 from core.localtime import to_local, zone, zone_names
 
 SUGGESTED_QUIET_HOURS = {"start": "22:00", "end": "08:00"}

@@ -13,8 +13,8 @@ from accounts.scopes import Role
 from accounts.services import create_user
 from core import links
 from core.actors import Actor
-from core.admin_base import show_problem
 from core.errors import Problem
+from core.forms import show_problem
 from core.models import WrappedKey
 
 VALID_FOR = 24 * 3600

@@ -1,12 +1,10 @@
 """The base of every admin page: rights come from scopes, writes go through services, and no list counts every row."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from django import forms
 from django.contrib import admin, messages
-from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models import Model, UUIDField
 from django.http import HttpRequest, HttpResponse
@@ -16,11 +14,12 @@ from django.urls import reverse
 from django.utils.text import capfirst
 
 from core.actors import Actor
+from core.counting import CappedPaginator
 from core.errors import Problem
+from core.forms import form_values, show_problem
 
 M = TypeVar("M", bound=Model)
 
-COUNT_LIMIT = 10_000
 MOST_SELECTED = 500  # An action runs within one request, and its confirmation posts every id.
 
 
@@ -34,24 +33,6 @@ def holds(request: HttpRequest, scope: str | None) -> bool:
     return scope is not None and request.user.is_authenticated and actor_of(request).can(scope)
 
 
-class AtLeast(int):
-    """A count that stopped at its limit. It says so wherever a page prints it."""
-
-    def __str__(self) -> str:
-        return f"{self:,}+"
-
-
-def capped_count(rows: Any) -> int:
-    count = int(rows.order_by().values("pk")[: COUNT_LIMIT + 1].count())
-    return AtLeast(COUNT_LIMIT) if count > COUNT_LIMIT else count
-
-
-class CappedPaginator(Paginator[Any]):
-    @cached_property
-    def count(self) -> int:
-        return capped_count(self.object_list)
-
-
 def ask_first(request: HttpRequest, question: str, consequence: str, back: str) -> HttpResponse | None:
     """A page that asks, and then repeats this POST. None once the answer is yes."""
     if "confirmed" in request.POST:
@@ -62,8 +43,12 @@ def ask_first(request: HttpRequest, question: str, consequence: str, back: str) 
         for value in values
         if name not in ("csrfmiddlewaretoken", "index")
     ]
-    context = {"title": question, "consequence": consequence, "repeated": repeated, "back": back}
-    return TemplateResponse(request, "admin/console/ask.html", admin.site.each_context(request) | context)
+    return _asking(request, question, repeated, back, consequence=consequence)
+
+
+def _asking(request: HttpRequest, title: str, repeated: list[tuple[str, Any]], back: str, **shown: Any) -> HttpResponse:
+    context = {"title": title, "repeated": repeated, "back": back, **shown}
+    return TemplateResponse(request, "admin/confirm.html", admin.site.each_context(request) | context)
 
 
 class Writes(NamedTuple):
@@ -187,9 +172,8 @@ class ScopedAdmin(admin.ModelAdmin[M]):
         elif "confirmed" in request.POST and (form is None or form.is_valid()):
             self.apply(request, rows, service, done)
         else:
-            context = {"title": question, "rows": rows, "opts": self.opts, "action": request.POST["action"]}
-            context["form"] = form
-            return TemplateResponse(request, "admin/confirm.html", self.admin_site.each_context(request) | context)
+            repeated = [("action", request.POST["action"]), *(("_selected_action", row.pk) for row in rows)]
+            return _asking(request, question, repeated, request.get_full_path(), rows=rows, form=form, opts=self.opts)
         return None
 
     # Services keep the audit trail. Django's own log would hold a second, unencrypted copy of each object's name.
@@ -209,23 +193,3 @@ def delete_selected(page: Any, request: HttpRequest, selected: Any) -> Any:
     """In place of Django's, which loads any number of rows, and calls those deleted that a service refused."""
     question = f"Delete these {page.opts.verbose_name_plural}?"
     return page.confirm(request, selected, question, lambda row: page.delete_model(request, row), "deleted")
-
-
-def show_problem(form: forms.BaseForm, problem: Problem) -> None:
-    for detail in problem.details or [{"field": "", "message": problem.message}]:
-        field = detail["field"].partition(".")[0]
-        names = (field, field.removesuffix("_id"))
-        form.add_error(next((name for name in names if name in form.fields), None), detail["message"])
-
-
-def form_values(form: forms.ModelForm[Any], *, changed_only: bool) -> dict[str, Any]:
-    """A form's data as a service takes it: relations as ids."""
-    values = {}
-    for name in form.changed_data if changed_only else form.cleaned_data:
-        value = form.cleaned_data[name]
-        field = form.fields[name]
-        if isinstance(field, forms.ModelChoiceField) and not isinstance(field, forms.ModelMultipleChoiceField):
-            values[f"{name}_id"] = value and value.pk
-        else:
-            values[name] = {} if isinstance(field, forms.JSONField) and value is None else value
-    return values

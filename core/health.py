@@ -4,19 +4,17 @@ import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
 from django.db import DatabaseError, InterfaceError
-from django.db.models import Model, QuerySet
+from django.db.models import Model
 from django.urls import NoReverseMatch, reverse
 
 from core.apps import migrations_are_applied
 from core.batches import indexed_reads
+from core.counting import COUNT_LIMIT
 from core.models import KnownKey
 
 logger = logging.getLogger(__name__)
-
-COUNT_UP_TO = 10_000  # Counts stop here, so that a check costs the same however bad things are.
 
 
 class Status(StrEnum):
@@ -86,13 +84,9 @@ def overall(findings: Iterable[Finding]) -> Status:
     return max((finding.status for finding in findings), key=list(Status).index, default=Status.OK)
 
 
-def capped_count(rows: QuerySet[Any]) -> int:
-    return rows.values("pk")[:COUNT_UP_TO].count()
-
-
 def how_many(count: int, one: str, many: str) -> str:
     """A capped count in words: "1 message waits", "12 messages wait", "10,000 or more messages wait"."""
-    return f"1 {one}" if count == 1 else f"{count:,}{' or more' if count >= COUNT_UP_TO else ''} {many}"
+    return f"1 {one}" if count == 1 else f"{count:,}{' or more' if count >= COUNT_LIMIT else ''} {many}"
 
 
 def how_long(seconds: float) -> str:

@@ -8,7 +8,8 @@ from prometheus_client.core import Metric
 
 from core import backlogs, health, metrics
 from core.backlogs import Backlog
-from core.health import Finding, Status, admin_list, capped_count, how_long, how_many
+from core.counting import capped_count
+from core.health import Finding, Status, admin_list, how_long, how_many
 from notifications import fanout, selectors, states
 from notifications.channels import KINDS, ROUTES
 from notifications.delivery.claiming import queue

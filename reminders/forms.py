@@ -10,7 +10,7 @@ from django.contrib.admin.widgets import AutocompleteSelectMultiple
 from accounts.categories import REMINDERS, load_categories
 from accounts.channels import Channel
 from accounts.models import User
-from core.admin_base import form_values
+from core.forms import form_values
 from core.localtime import to_local, zone
 from notifications.states import PRIORITY_NAMES
 from reminders.api.inputs import ReminderInput

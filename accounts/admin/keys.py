@@ -11,7 +11,8 @@ from accounts import api_keys
 from accounts.models import ApiKey
 from accounts.scopes import Scope
 from core.actors import EVERY_SCOPE
-from core.admin_base import ScopedAdmin, actor_of, form_values
+from core.admin_base import ScopedAdmin, actor_of
+from core.forms import form_values
 
 
 class ApiKeyForm(forms.ModelForm[ApiKey]):

@@ -16,9 +16,10 @@ from accounts.admin.privacy import PrivacyActions
 from accounts.models import User
 from accounts.scopes import Scope
 from accounts.search import search_users
-from core.admin_base import Writes, actor_of, holds, show_problem
+from core.admin_base import Writes, actor_of, holds
 from core.api.inputs import check_metadata
 from core.errors import Problem
+from core.forms import show_problem
 
 admin.site.unregister(Group)  # Roles take the place of groups.
 

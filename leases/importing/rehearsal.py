@@ -8,7 +8,7 @@ from uuid import UUID
 
 from core import bulk
 from core.actors import Actor
-from core.batches import BATCH_SIZE
+from core.batches import in_batches
 from core.fields import new_id
 from leases.bookings import Calendar, taken
 from leases.models import Lease, Resource, Status
@@ -25,8 +25,8 @@ class Rehearsal:
     def vacate(self, resource_ids: Iterable[UUID]) -> None:
         """Take out of this batch's way the stored terms that earlier batches would have replaced."""
         ids = [lease_id for key in set(resource_ids) for lease_id in self._vacated.get(key, ())]
-        for start in range(0, len(ids), BATCH_SIZE):
-            Lease.objects.filter(id__any=ids[start : start + BATCH_SIZE]).update(exclusive=False)
+        for batch in in_batches(ids):
+            Lease.objects.filter(id__any=batch).update(exclusive=False)
 
     def check(self, stored: Lease | None, values: dict[str, Any], resource: Resource) -> None:
         """Refuse a term that an earlier batch would have taken."""

@@ -14,9 +14,10 @@ from django.utils import timezone
 from accounts.channels import Channel
 from accounts.scopes import Scope
 from core import metrics
-from core.admin_base import actor_of, ask_first, capped_count, holds
+from core.admin_base import actor_of, ask_first, holds
 from core.console.charts import Chart, Column, Series, whole
 from core.console.registry import STEPS, Step, panel
+from core.counting import capped_count
 from notifications import services
 from notifications.admin.filters import HELD, held
 from notifications.delivery.routing import Routes

@@ -16,9 +16,10 @@ from django.views.decorators.http import require_POST
 
 from accounts.channels import Channel
 from accounts.scopes import Scope
-from core.admin_base import ScopedAdmin, actor_of, ask_first, capped_count, holds
+from core.admin_base import ScopedAdmin, actor_of, ask_first, holds
 from core.console.filters import PeriodFilter, ReachFilter
 from core.console.registry import LINKS, Link
+from core.counting import capped_count
 from core.errors import Problem
 from notifications import services, story
 from notifications.admin.dashboard import pausing_view
@@ -164,7 +165,7 @@ class NotificationAdmin(ScopedAdmin[Notification]):
     @admin.action(description="Replay the failed ones", permissions=["send"])
     def replay(self, request: HttpRequest, queryset: QuerySet[Notification]) -> HttpResponse | None:
         rows = queryset.prefetch_related(None)
-        count = capped_count(rows & services.dead_letters())
+        count = capped_count((rows & services.dead_letters()).order_by())
         if not count:
             self.message_user(request, "None of these can be replayed.", messages.WARNING)
             return None

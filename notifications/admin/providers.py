@@ -11,8 +11,9 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
 from accounts.scopes import Scope
-from core.admin_base import ScopedAdmin, actor_of, show_problem
+from core.admin_base import ScopedAdmin, actor_of
 from core.errors import Problem
+from core.forms import show_problem
 from notifications import providers
 from notifications.channels import KINDS, transport_class
 from notifications.channels.base import secret_fields

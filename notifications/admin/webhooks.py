@@ -13,8 +13,9 @@ from django.utils.decorators import method_decorator
 from django.views.decorators.http import require_POST
 
 from accounts.scopes import Scope
-from core.admin_base import ScopedAdmin, Writes, actor_of, form_values
+from core.admin_base import ScopedAdmin, Writes, actor_of
 from core.errors import Problem
+from core.forms import form_values
 from notifications import events, webhooks
 from notifications.models import WebhookEndpoint
 

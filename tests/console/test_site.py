@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from accounts.scopes import Role
 from core import metrics
-from core.admin_base import AtLeast
 from core.console.charts import Chart, Column, Series
+from core.counting import AtLeast
 from core.models import AuditEntry
 from notifications.models import Pause
 from tests.console.conftest import LIST
@@ -102,7 +102,7 @@ def test_times_are_in_the_operators_zone_or_else_the_default(clock, log_in, send
 
 
 def test_a_list_past_the_limit_does_not_claim_an_exact_count(console, send, monkeypatch):
-    monkeypatch.setattr("core.admin_base.COUNT_LIMIT", 2)
+    monkeypatch.setattr("core.counting.COUNT_LIMIT", 2)
     send(), send()
     assert "2 notifications" in console.get(LIST).text
     send()

@@ -130,7 +130,7 @@ def test_hourly_sums_are_kept_for_five_weeks_and_totals_for_good(clock, scrape, 
 
 
 def test_counts_stop_at_the_cap(scrape, send, monkeypatch):
-    monkeypatch.setattr("core.health.COUNT_UP_TO", 2)
+    monkeypatch.setattr("core.counting.COUNT_LIMIT", 2)
     for _ in range(3):
         send()
     assert scrape()("duebell_backlog", queue="email") == 2

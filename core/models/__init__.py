@@ -1,0 +1,22 @@
+from core.archive import models as archive_models  # noqa: F401  Django looks for models only here.
+from core.models.bases import Plentiful, Record, Scheduled
+from core.models.imports import ImportSource, Upload, UploadPart
+from core.models.keys import KnownKey, WrappedKey
+from core.models.monitoring import Heartbeat, MetricHour, MetricTotal
+from core.models.writes import AuditEntry, IdempotencyRecord
+
+__all__ = [
+    "AuditEntry",
+    "Heartbeat",
+    "IdempotencyRecord",
+    "ImportSource",
+    "KnownKey",
+    "MetricHour",
+    "MetricTotal",
+    "Plentiful",
+    "Record",
+    "Scheduled",
+    "Upload",
+    "UploadPart",
+    "WrappedKey",
+]

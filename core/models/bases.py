@@ -1,0 +1,74 @@
+"""What the apps build their models on."""
+
+from collections.abc import Collection
+from typing import Any, Self
+
+from django.db import models
+from django.db.models import Q
+from django.db.models.base import ModelState
+from django.utils import timezone
+
+from core.fields import EncryptedTextField, new_id
+
+
+class Plentiful(models.Model):
+    """A model whose rows are read by the thousand. Loading one skips `__init__`, which would be most of the cost."""
+
+    class Meta:
+        abstract = True
+
+    @classmethod
+    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
+        obj = cls.__new__(cls)
+        obj.__dict__ = dict(zip(field_names, values, strict=True), _state=ModelState())
+        obj._state.adding, obj._state.db = False, db
+        return obj
+
+
+class Record(Plentiful):
+    """Something that callers create, may know by an id of their own, and delete softly."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    external_id = models.CharField(max_length=255, null=True, blank=True)  # noqa: DJ001  Keeps its index small.
+    # Whose external id it is: empty for the organisation, "user:<id>" for a person, "source:<id>" for an import.
+    id_space = models.CharField(max_length=64, default="", editable=False)
+    revision = models.IntegerField(default=1, editable=False)  # Raised by each edit, and served as the ETag.
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    updated_at = models.DateTimeField(default=timezone.now, editable=False)
+    deleted_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        abstract = True
+        constraints = [
+            models.UniqueConstraint(
+                fields=["external_id", "id_space"],
+                condition=Q(external_id__isnull=False, deleted_at__isnull=True),
+                name="%(class)s_external_id",
+            )
+        ]
+
+    def assign(self, values: dict[str, Any]) -> list[str]:
+        """Set these attributes, and return the names of those that were different."""
+        changed = [name for name, value in values.items() if getattr(self, name) != value]
+        for name in changed:
+            setattr(self, name, values[name])
+        return changed
+
+    def revise(self) -> None:
+        self.revision += 1
+        self.updated_at = timezone.now()
+
+
+class Scheduled(Plentiful):
+    """A row that a sweep handles once `due_at` has come. See `core.batches`."""
+
+    due_at = models.DateTimeField(null=True, editable=False)
+    error = EncryptedTextField(editable=False)
+    error_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        abstract = True
+        indexes = [
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="%(class)s_due"),
+            models.Index(fields=["error_at"], condition=Q(error_at__isnull=False), name="%(class)s_stuck"),
+        ]
