@@ -25,9 +25,9 @@ class DeviceAdmin(ScopedAdmin[Device]):
     ordering = ["-id"]
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Device], search_term: str) -> Any:
-        return queryset.filter(
-            user__in=search_users(User.objects.all(), search_term)
-        ) if search_term else queryset, False
+        if not search_term:
+            return queryset, False
+        return queryset.filter(user__in=search_users(User.objects.all(), search_term)), False
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -8,18 +8,19 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, reverse
 from django.utils.decorators import method_decorator
 from django.views.decorators.http import require_POST
 
 from accounts.scopes import Scope
-from core.admin_base import ScopedAdmin, Writes, actor_of
+from core.admin_base import ScopedAdmin, Writes, actor_of, ask_first
 from core.errors import Problem
 from core.forms import form_values
 from notifications import events, webhooks
 from notifications.models import WebhookEndpoint
 
 DELIVERIES_SHOWN = 20
+ROTATING = "The present secret goes on signing for one day. By then the receiver must have the new one."
 
 
 class PatternsField(forms.CharField):
@@ -74,11 +75,12 @@ class WebhookAdmin(ScopedAdmin[WebhookEndpoint]):
     def button_view(self, request: HttpRequest, key: UUID) -> HttpResponse:
         if not self.has_change_permission(request):
             raise PermissionDenied
-        actor = actor_of(request)
+        actor, page = actor_of(request), reverse("admin:notifications_webhookendpoint_change", args=[key])
         get_object_or_404(WebhookEndpoint, id=key)
         try:
             if "rotate" in request.POST:
-                return self._show_secret(request, webhooks.rotate_secret(key, actor=actor))
+                asking = ask_first(request, "Rotate the secret?", ROTATING, page)
+                return asking or self._show_secret(request, webhooks.rotate_secret(key, actor=actor))
             if "replay" in request.POST:
                 webhooks.replay(key, forms.UUIDField().clean(request.POST["replay"]), actor=actor)
             else:
@@ -86,7 +88,7 @@ class WebhookAdmin(ScopedAdmin[WebhookEndpoint]):
             self.message_user(request, "The event is on its way. It shows under Deliveries.", messages.SUCCESS)
         except (Problem, forms.ValidationError) as problem:
             self.message_user(request, problem.message, messages.ERROR)
-        return redirect("admin:notifications_webhookendpoint_change", key)
+        return redirect(page)
 
     def _show_secret(self, request: HttpRequest, endpoint: WebhookEndpoint) -> HttpResponse:
         # A page of its own, as a flash message would put the secret into a cookie.

@@ -85,7 +85,9 @@ def test_a_webhook_is_made_tested_replayed_and_rotated_in_the_admin(console, sta
     console.post(f"{WEBHOOKS}{endpoint.id}/do", {"replay": re.search(r'name="replay" value="(.*?)"', page)[1]})
     sweep()
     assert len(receiver.requests) == 2
-    shown = console.post(f"{WEBHOOKS}{endpoint.id}/do", {"rotate": "1"}).text
+    assert "Rotate the secret?" in console.post(f"{WEBHOOKS}{endpoint.id}/do", {"rotate": "1"}).text
+    assert WebhookEndpoint.objects.get().secret == endpoint.secret
+    shown = console.post(f"{WEBHOOKS}{endpoint.id}/do", {"rotate": "1", "confirmed": "1"}).text
     assert endpoint.secret != WebhookEndpoint.objects.get().secret in shown
 
 
