@@ -66,8 +66,8 @@ class LeaseImporter(Importer):
     def same_subject(cls, item: Item) -> bool | None:
         if not (name := item.values.get("resource")):
             return None
-        resource: Resource = item.stored.resource
-        return name.casefold() == resource.external_id or name.casefold() == as_read(resource.name).casefold()
+        resource = item.stored.resource
+        return name.casefold() in (resource.external_id, as_read(resource.name).casefold())
 
     def apply(self, items: Sequence[Item]) -> list[Outcome | Problem]:
         prefetch_related_objects([item.stored for item in items if item.stored], *ROLES)
