@@ -49,7 +49,8 @@ def create_batch(draft: Draft, recipients: Mapping[UUID, Mapping[str, Any]], *, 
     for start in range(0, len(pairs), PART_SIZE):
         some = pairs[start : start + PART_SIZE]
         _check_users([user_id for user_id, _ in some])
-        bulk.insert([BatchPart(batch=batch, recipients=some, size=len(some), due_at=batch.created_at)])
+        part = BatchPart(batch=batch, recipients=some, size=len(some), priority=draft.priority, due_at=batch.created_at)
+        bulk.insert([part])
     audit.record(actor, "created", batch, users=batch.users)
     wake(DUTY)
     return batch
@@ -91,7 +92,7 @@ def waiting_parts() -> QuerySet[BatchPart]:
 
 
 def fan_out() -> int:
-    return process_due(waiting_parts().select_related("batch"), _expand, size=1)
+    return process_due(waiting_parts().order_by("priority", "due_at").select_related("batch"), _expand, size=1)
 
 
 def _expand(parts: list[BatchPart], now: datetime) -> None:

@@ -186,6 +186,7 @@ class Migration(migrations.Migration):
                 ("id", models.UUIDField(default=core.fields.new_id, editable=False, primary_key=True, serialize=False)),
                 ("recipients", core.fields.EncryptedJSONField(default=list)),
                 ("size", models.IntegerField()),
+                ("priority", models.SmallIntegerField(default=1)),
                 (
                     "batch",
                     models.ForeignKey(

@@ -3,6 +3,7 @@ from django.utils import timezone
 
 from core.fields import EncryptedJSONField, new_id
 from core.models import Scheduled
+from notifications.states import Priority
 
 
 class Batch(models.Model):
@@ -31,6 +32,7 @@ class BatchPart(Scheduled):
     batch = models.ForeignKey(Batch, on_delete=models.CASCADE, related_name="parts")
     recipients = EncryptedJSONField(default=list)  # Pairs of a user's id and their own variables.
     size = models.IntegerField()
+    priority = models.SmallIntegerField(default=Priority.MEDIUM.value)
 
     def __str__(self) -> str:
         return f"{self.size} recipients"

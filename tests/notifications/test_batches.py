@@ -66,3 +66,12 @@ def test_cancelling_makes_no_query_for_each_message(api, users, sweep, django_as
     with django_assert_max_num_queries(20):
         assert api.post(f"/notifications/bulk/{batch['id']}/cancel", expect=200)["counts"]["cancelled"] == 30
     assert Notification.objects.filter(category="notification.cancelled").count() == 30
+
+
+def test_an_urgent_batch_is_expanded_ahead_of_an_earlier_one(api, users, clock):
+    body = {"content": "Hi", "channels": ["email"], "user_ids": [user.id for user in users]}
+    api.post("/notifications/bulk", body, expect=202)
+    clock.advance(seconds=1)
+    urgent = api.post("/notifications/bulk", body | {"priority": "high"}, expect=202)
+    fanout.fan_out()
+    assert {str(row.source_id) for row in Notification.objects.all()} == {urgent["id"]}
