@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from core import bulk
-from core.batches import BATCH_SIZE
+from core.batches import in_batches
 from notifications import events, reporting
 from notifications.models.notifications import MOVE_FIELDS, Notification
 from notifications.states import UNSETTLED, WEBHOOK, Reason, Status
@@ -49,8 +49,8 @@ def withdraw(rows: QuerySet[Notification], why: str) -> int:
     locked = rows.filter(could_go, withdrawn=False).select_for_update(no_key=True).order_by("id")
     ids = list(locked.values_list("id", flat=True))
     cancelled = 0
-    for start in range(0, len(ids), BATCH_SIZE):
-        batch = list(Notification.objects.filter(id__any=ids[start : start + BATCH_SIZE]).only(*_TO_WITHDRAW))
+    for some in in_batches(ids):
+        batch = list(Notification.objects.filter(id__any=some).only(*_TO_WITHDRAW))
         waiting = [row for row in batch if row.status == Status.PENDING]
         for row in batch:
             row.withdrawn = True
