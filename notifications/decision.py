@@ -55,14 +55,14 @@ def decide(
         return Verdict(Action.SKIP, unreachable)
     if row.default_send_by and now > row.default_send_by and not row.send_by and blocked != Reason.PAUSED:
         return TOO_LATE
-    if row.reason in MERGING:
+    if row.reason in MERGING and not row.is_digest:
         return Verdict(Action.MERGE, row.reason)
     if recipient and (wait := _wait_for_recipient(row, recipient, category, now)):
         return wait
     if blocked:
         return Verdict(Action.PARK, blocked)
     if limited_until:
-        if _can_wait(row, limited_until):
+        if _can_wait(row, limited_until) or (row.is_digest and row.personal):  # Its items run out one by one.
             return Verdict(Action.HOLD, Reason.RATE_LIMIT, limited_until)
         if row.personal:
             return TOO_LATE  # Or anyone could run up an SMS bill by giving their own reminders a short life.
@@ -117,9 +117,9 @@ def _can_wait(row: Notification, until: datetime) -> bool:
 
 
 def counts_against_limit(row: Notification) -> bool:
-    if row.counted or row.is_digest or not row.user_id:
+    if row.counted or not row.user_id:
         return False
-    return row.channel == Channel.SMS or not (row.personal or row.priority == Priority.HIGH)
+    return row.channel == Channel.SMS or not (row.is_digest or row.personal or row.priority == Priority.HIGH)
 
 
 def enact(row: Notification, verdict: Verdict, now: datetime, waits_for: str | None = None) -> None:

@@ -62,7 +62,7 @@ class Round:
         self.paused = bool(quick(Pause).filter(channel=channel))
         self.routes = Routes() if channel == Channel.IN_APP else Routes.load()
         self.addresses = Addresses(channel, self.rows, self.recipients)
-        self.items = digests.items_of(rows)
+        self.items = digests.items_of(self.rows)
         self.moved: list[Notification] = []
         self.merging: list[Notification] = []
         self.throttled: list[Notification] = []

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from accounts.channels import Channel
 from core import bulk
 from notifications.decision import BUNDLE_WAIT
 from notifications.models.notifications import HELD_FOR_USER, Notification
@@ -14,6 +15,8 @@ from notifications.states import MERGING, Status
 # More than this goes as a further digest: mail programs clip long messages.
 MOST_ITEMS = 200
 MOST_CHARACTERS = 60_000
+# These providers cut at 1,600 and 40,000. The rest of that is room for the subject and for escaping.
+FEWER_CHARACTERS: dict[str, int] = {Channel.SMS: 1000, Channel.SLACK: 30_000}
 
 
 def companions(rows: Sequence[Notification], now: datetime) -> list[Notification]:
@@ -62,10 +65,12 @@ def merge(rows: Sequence[Notification], now: datetime) -> list[Notification]:
 
 def _portions(rows: list[Notification]) -> Iterator[list[Notification]]:
     portion: list[Notification] = []
-    size = 0
+    size, most = 0, FEWER_CHARACTERS.get(rows[0].channel, MOST_CHARACTERS)
     for row in rows:
-        length = len(row.content.get("subject", "")) + len(row.content.get("text", ""))
-        if portion and (len(portion) == MOST_ITEMS or size + length > MOST_CHARACTERS):
+        lines = [row.content.get("subject", ""), row.content.get("text", ""), ""]
+        lines += (f"{action['label']}: {action['url']}" for action in row.content.get("actions", ()))
+        length = sum(map(len, lines)) + len(lines)
+        if portion and (len(portion) == MOST_ITEMS or size + length > most):
             yield portion
             portion, size = [], 0
         portion.append(row)
