@@ -129,7 +129,7 @@ def enact(row: Notification, verdict: Verdict, now: datetime, waits_for: str | N
         row.move(Status.PENDING, verdict.reason, now, verdict.until, until=verdict.until)
     elif verdict.action is Action.PARK:
         row.default_send_by = None if verdict.reason == Reason.PAUSED else row.default_send_by or now + DEFAULT_LIFETIME
-        deadline = row.default_send_by if row.is_digest else row.deadline
+        deadline = row.deadline
         row.move(Status.PENDING, verdict.reason, now, deadline + timedelta(seconds=1) if deadline else NEVER)
         row.waits_for = waits_for
     elif row.sent_at:

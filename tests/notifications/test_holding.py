@@ -6,6 +6,7 @@ from accounts.categories import LEASES
 from accounts.models import Category
 from core.fields import new_id
 from notifications import outbox
+from notifications.delivery.claiming import claim
 from notifications.models import MessageTemplate, Notification
 from notifications.outbox import Draft
 from tests.factories import UserFactory, prefer
@@ -184,3 +185,16 @@ def test_a_template_that_fails_in_a_sweep_is_a_dead_letter_until_it_is_mended(ap
     api.post(f"/notifications/{row.id}/replay", expect=200)
     sweep()
     assert mailbox.messages[0].subject == "Hi Owner, welcome"
+
+
+def test_a_digest_that_has_long_had_no_provider_rests_until_an_item_runs_out(owner, send, sweep, clock):
+    prefer(owner, digests=DAILY)
+    read = send(send_by=clock.ahead(days=10))
+    clock.set("2027-01-04T18:00Z")
+    sweep()
+    clock.advance(days=4)
+    claim("email", 10)
+    assert claim("email", 10) == (0, [])
+    clock.advance(days=7)
+    sweep()
+    assert state(read) == ("skipped", "too_late")
