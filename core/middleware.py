@@ -4,13 +4,20 @@ from collections.abc import Callable
 from ipaddress import ip_address, ip_network
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
+from core.api.errors import problem_response
+from core.bodies import is_chunked, receive_body
+from core.errors import Invalid, Problem
 from core.logs import request_id
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
 CALLERS_REQUEST_ID = re.compile(r"[\w.-]{8,64}", re.ASCII)
+UNTRUSTED_PROXY = (
+    "PUBLIC_URL is https, but Duebell cannot tell that this request came over HTTPS. "
+    "The proxy must send X-Forwarded-Proto, and its address must be in TRUSTED_PROXIES."
+)
 
 
 def request_context(get_response: Handler) -> Handler:
@@ -25,6 +32,8 @@ def request_context(get_response: Handler) -> Handler:
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         meta = request.META
+        # A redirect to HTTPS would come back just as this request did, for ever.
+        may_loop = meta.get("HTTP_X_FORWARDED_PROTO", "https" if "HTTP_X_FORWARDED_FOR" in meta else "") == "https"
         if not is_proxy(meta.get("REMOTE_ADDR", "")):
             meta.pop("HTTP_X_FORWARDED_PROTO", None)
         elif forwarded := meta.get("HTTP_X_FORWARDED_FOR"):
@@ -36,9 +45,31 @@ def request_context(get_response: Handler) -> Handler:
         token = request_id.set(current)
         try:
             response = get_response(request)
+            if may_loop and response.status_code == 301 and settings.SECURE_SSL_REDIRECT and not request.is_secure():
+                response = problem_response(Invalid(UNTRUSTED_PROXY, code="untrusted_proxy"))
         finally:
             request_id.reset(token)
         response["X-Request-ID"] = current
         return response
+
+    return middleware
+
+
+def page_input(get_response: Handler) -> Handler:
+    """What the API's views check for themselves, for every other page."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if request.path.startswith("/api/v1/"):
+            return get_response(request)
+        try:
+            if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+                raise Invalid("The NUL character is not allowed in an address.")
+            if request.method not in ("GET", "HEAD"):
+                stranger = not (request.path.startswith("/admin/") and request.user.is_staff)
+                if stranger or is_chunked(request):  # An operator's upload has a larger limit, which its page checks.
+                    receive_body(request, stranger=stranger)
+        except Problem as problem:
+            return HttpResponse(problem.message, "text/plain", problem.status, headers=problem.headers)
+        return get_response(request)
 
     return middleware

@@ -17,15 +17,12 @@ from notifications.delivery.settling import LONGEST_REPLY
 from notifications.models import Notification, Provider
 from notifications.states import UNSETTLED, Reason, Status
 
-LARGEST_CALLBACK = 1024 * 1024
 EMPTY_TWIML = "<Response/>"  # Twilio logs an error for any other answer. The others read only the status.
 
 
 @csrf_exempt
 @require_POST
 def receive(request: HttpRequest, name: str) -> HttpResponse:
-    if len(request.body) > LARGEST_CALLBACK:
-        return HttpResponse(status=413)
     # Those that are switched off count too: what they sent earlier still bounces.
     for provider in Provider.objects.filter(kind__in=[kind for kind, each in KINDS.items() if each.calls_back]):
         transport = providers.transport_of(provider)

@@ -2,9 +2,9 @@
 
 import logging
 
-from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
+from django.core.exceptions import TooManyFieldsSent
 from django.db import IntegrityError, connection
-from django.http import HttpRequest, HttpResponse, UnreadablePostError
+from django.http import HttpRequest, HttpResponse
 from django.views import defaults
 
 from core import errors
@@ -24,10 +24,8 @@ def as_problem(error: Exception) -> errors.Problem | None:
     """The refusal that an exception stands for, or None for a fault of ours."""
     if isinstance(error, errors.Problem):
         return error
-    if isinstance(error, RequestDataTooBig | TooManyFieldsSent):
-        return errors.TooLarge("The request is too large.")
-    if isinstance(error, UnreadablePostError):
-        return errors.Invalid("The request's body was cut short.")
+    if isinstance(error, TooManyFieldsSent):
+        return errors.TooLarge("The query string has too many parameters.")
     if isinstance(error, IntegrityError):
         return errors.Conflict("Another request changed the same data at the same time. Try again.")
     if isinstance(error, DATABASE_TROUBLE):

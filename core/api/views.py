@@ -18,7 +18,8 @@ from core.api.idempotency import run_once
 from core.api.inputs import Input
 from core.api.outputs import Output, json_response
 from core.archive.finding import explained
-from core.errors import Invalid, MethodNotAllowed, Unauthenticated
+from core.bodies import receive_body
+from core.errors import Invalid, MethodNotAllowed, TooLarge, Unauthenticated
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -37,6 +38,7 @@ class Action(Protocol):
 action = cast("Callable[..., Callable[[Any], Action]]", decorators.action)
 
 ANONYMOUS = Actor("anonymous", "anonymous")
+MOST_VALUES = 1_000_000  # Parsed, each `{},` of three bytes takes about a hundred.
 
 
 @dataclass(frozen=True)
@@ -98,10 +100,13 @@ class ApiViewSet(ViewSet):
             throttle.allow_request(request, self)  # type: ignore[arg-type]
         if operation.scope and not (operation.own and self.actor.user_id):
             self.actor.require(operation.scope)
+        if "\0" in request.path:
+            raise Invalid("The NUL character is not allowed in a path.")
         if operation.query:
             self.query = operation.query.parse(request.GET.dict())
         if request.method in ("GET", "HEAD"):
             return self._respond(request, kwargs)
+        receive_body(request, stranger=not operation.scope)
         self.body = self.parse_body(request)
         if not operation.writes:
             return self._respond(request, kwargs)
@@ -148,8 +153,11 @@ def _read_only(response: type[Output], body: type[Input]) -> set[str]:
 
 
 def read_json(request: HttpRequest) -> Any:
+    body = request.body
+    if len(body) > MOST_VALUES and sum(map(body.count, b",[{")) > MOST_VALUES:
+        raise TooLarge(f"A body has at most {MOST_VALUES:,} commas and opening brackets.")
     try:
-        return orjson.loads(request.body or b"{}")
+        return orjson.loads(body or b"{}")
     except orjson.JSONDecodeError as error:
         raise Invalid(f"The body is not valid JSON: {error}", code="malformed_json") from None
 

@@ -1,0 +1,54 @@
+"""Receiving a request's body: whole, within a limit, and from only a few strangers at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from io import BytesIO
+from threading import BoundedSemaphore
+
+from django.conf import settings
+from django.http import HttpRequest
+
+from core.errors import Invalid, TooLarge, Unavailable
+
+STRANGERS_BYTES = 1024 * 1024  # A provider's batch of callbacks is the largest thing that a stranger has cause to send.
+STRANGERS_AT_ONCE = 2  # The server's reads have no timeout, so slow strangers may hold only half of its threads.
+WAIT_FOR_TURN = 0.2  # Seconds.
+
+_turns = BoundedSemaphore(STRANGERS_AT_ONCE)
+
+
+def receive_body(request: HttpRequest, *, stranger: bool) -> None:
+    """Call this before anything reads the body. Left to itself, Django takes a chunked body for an empty one."""
+    meta = request.META
+    limit = STRANGERS_BYTES if stranger else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    chunked = is_chunked(request)
+    try:
+        size = 0 if chunked else int(meta.get("CONTENT_LENGTH") or 0)
+    except ValueError:
+        raise Invalid("Content-Length is not a number.") from None
+    body = b""
+    if chunked or 0 < size <= limit:
+        with _strangers_turn() if stranger else nullcontext():
+            body = meta["wsgi.input"].read(limit + 1 if chunked else size)
+    if max(size, len(body)) > limit:
+        raise TooLarge(f"A request's body has at most {limit:,} bytes here.")
+    if len(body) < size:
+        raise Invalid("The request's body was cut short.")
+    meta["CONTENT_LENGTH"] = str(len(body))
+    request._stream = BytesIO(body)
+
+
+def is_chunked(request: HttpRequest) -> bool:
+    return "HTTP_TRANSFER_ENCODING" in request.META
+
+
+@contextmanager
+def _strangers_turn() -> Iterator[None]:
+    if not _turns.acquire(timeout=WAIT_FOR_TURN):
+        problem = Unavailable("Too many requests are still sending their bodies. Try again shortly.")
+        problem.headers["Retry-After"] = "2"
+        raise problem
+    try:
+        yield
+    finally:
+        _turns.release()
