@@ -1,0 +1,60 @@
+"""The pages on settings, commands and limits, held to the code."""
+
+import pkgutil
+import re
+
+import pytest
+from django.conf import settings
+from django.core.management import BaseCommand, get_commands, load_command_class
+
+OUR_APPS = {"accounts", "config", "core", "leases", "notifications", "reminders"}
+UNITS = {"KB": 1024, "MB": 1024 * 1024}
+LIMITS = {
+    "A body, with a credential": "config.settings.DATA_UPLOAD_MAX_MEMORY_SIZE",
+    "A body without one": "core.bodies.STRANGERS_BYTES",
+    "Such bodies being received": "core.bodies.STRANGERS_AT_ONCE",
+    "Commas and opening brackets": "core.api.views.MOST_VALUES",
+    "Items in a bulk call": "core.api.records.BULK_LIMIT",
+    "`Idempotency-Key`": "core.api.idempotency.LONGEST_KEY",
+    "A bearer token": "accounts.api.authentication.LONGEST_TOKEN",
+    "`metadata`": "core.api.inputs.METADATA_BYTES",
+    "Nesting": "core.api.inputs.METADATA_DEPTH",
+    "Subject": "notifications.models.templates.LONGEST_SUBJECT",
+    "Text": "notifications.models.templates.LONGEST_TEXT",
+    "HTML": "notifications.models.templates.LONGEST_HTML",
+    "Template variables": "notifications.api.inputs.VARIABLES_BYTES",
+    "Filling in a template": "notifications.templating.rendering.FUEL",
+    "Users in one batch": "notifications.fanout.MOST_USERS",
+    "Webhook endpoints": "notifications.webhooks.MOST_ENDPOINTS",
+    "Devices": "accounts.devices.MOST_DEVICES",
+    "Mutes": "accounts.preference_services.MOST_MUTES",
+    "A reminder's title": "reminders.models.LONGEST_TITLE",
+    "A reminder's description": "reminders.models.LONGEST_DESCRIPTION",
+    "Notices in a policy": "leases.services.policies.MOST_NOTICES",
+    "An uploaded or imported file": "core.tables.limits.MAX_FILE_BYTES",
+}
+
+
+def read(path):
+    return (settings.BASE_DIR / path).read_text()
+
+
+def test_the_settings_page_has_every_variable():
+    names = set(re.findall(r'(?:text|parsed|url|periods|env\.\w+)\(\s*"([A-Z_]+)"', read("config/settings.py")))
+    assert {"DATABASE_URL", "PURGE_DAYS", "DEBUG"} <= names
+    assert names - set(re.findall(r"`(\w+)`", read("docs/settings.md"))) == set()
+
+
+def test_the_commands_page_has_every_command_and_option():
+    def options(command):
+        return {action.option_strings[0] for action in command.create_parser("", "")._actions if action.option_strings}
+
+    ours = {name: load_command_class(app, name) for name, app in get_commands().items() if app in OUR_APPS}
+    wanted = set(ours).union(*map(options, ours.values())) - options(BaseCommand())
+    assert wanted - set(re.findall(r"`([\w-]+)", read("docs/commands.md"))) == set()
+
+
+@pytest.mark.parametrize(("row", "constant"), LIMITS.items())
+def test_the_limits_page_has_the_figures_of_the_code(row, constant):
+    figure, unit = re.search(rf"^\| {re.escape(row)}.*\| ([\d,]+) (\w*)", read("docs/limits.md"), re.M).groups()
+    assert int(figure.replace(",", "")) * UNITS.get(unit, 1) == pkgutil.resolve_name(constant)
