@@ -19,6 +19,7 @@ from tests.factories import SETUP, UserFactory, add_smtp_provider
 from tests.support.api import Api
 from tests.support.clock import Clock
 from tests.support.smtp import MailServer
+from tests.support.world import archived, world  # noqa: F401
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

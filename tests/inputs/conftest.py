@@ -1,0 +1,35 @@
+import json
+import socket
+from string import Template
+from typing import NamedTuple
+
+import pytest
+
+from core.api.docs import openapi
+from tests.accounts.test_route_walk import read_table
+from tests.support.world import fill_in
+
+
+class Route(NamedTuple):
+    method: str
+    pattern: str
+    path: str  # With the ids of objects that exist.
+    body: dict  # One that is accepted.
+    described: dict
+
+
+@pytest.fixture
+def routes(world, settings, monkeypatch):
+    """Every route of the schema. No name resolves and no sender runs, so a generated URL is never contacted."""
+
+    def resolve_nothing(*args, **kwargs):
+        raise socket.gaierror(socket.EAI_NONAME, "Names do not resolve here.")
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolve_nothing)
+    settings.RATE_LIMITS = {"read": None, "write": None}
+    found = []
+    for (method, pattern), (_, body) in read_table().items():
+        data = json.loads(Template(body).substitute(world) or "{}")
+        path = fill_in(pattern.replace("{id}", data.pop("{id}", "{id}")), world)
+        found.append(Route(method, pattern, path, data, openapi()["paths"][f"/api/v1{pattern}"][method.lower()]))
+    return found
