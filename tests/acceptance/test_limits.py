@@ -9,6 +9,7 @@ from select import select
 import psutil
 import pytest
 
+from tests.acceptance.steps import log_in
 from tests.support.installation import Installation
 from tests.support.servers import wait_until
 
@@ -49,6 +50,13 @@ def test_a_body_over_the_limit_is_refused_before_it_is_sent(capped):
         assert status_of(begin(capped, path, MB + 1)) == 413
     assert status_of(begin(capped, "/api/v1/users", 32 * MB)) == 401
     assert status_of(begin(capped, "/api/v1/users", 32 * MB + 1, f"Authorization: Bearer {capped.key}")) == 413
+
+
+def test_an_upload_over_the_limit_is_refused_before_it_is_sent(capped):
+    login = {"username": "admin", "password": "a long password"}
+    capped.api.post("/users", login | {"role": "administrator"}, expect=201)
+    cookie = f"Cookie: sessionid={log_in(capped, **login).cookies['sessionid']}"
+    assert status_of(begin(capped, "/admin/core/upload/", 200 * MB, cookie)) == 302  # Back to the form.
 
 
 def test_a_chunked_body_is_read_and_has_the_same_limit(capped):
@@ -111,6 +119,9 @@ def test_a_body_that_is_too_deep_or_too_wide_is_refused(capped, path, body):
     [
         "{% for a in range(9999) %}{% for b in range(9999) %}x{% endfor %}{% endfor %}",
         "{{ 'x' * 9999999999 }}",
+        "{% set n = namespace(s='x') %}{% for a in range(40) %}{% set n.s = n.s ~ n.s %}{% endfor %}",
+        "{% set s = 'x' * 3000 %}{{ s|replace('x', s)|replace('x', s) }}",
+        "{{ 'x'|indent(9999999999, true) }}",
     ],
 )
 def test_a_runaway_template_is_stopped(capped, content):
