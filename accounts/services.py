@@ -16,8 +16,8 @@ from accounts.models import User
 from accounts.scopes import ROLE_SCOPES, Scope
 from core import audit, records
 from core.actors import Actor
-from core.api.inputs import clean_zone
 from core.errors import Conflict, Forbidden, Invalid, Problem
+from core.localtime import clean_zone
 from core.queries import quick
 
 ACCESS_FIELDS = ("username", "password", "role")

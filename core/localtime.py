@@ -7,6 +7,8 @@ from functools import cache
 from importlib.resources import files
 from zoneinfo import ZoneInfo
 
+from core.errors import Invalid
+
 
 class _PackagedZone(ZoneInfo):
     def __reduce__(self) -> tuple[Callable[[str], ZoneInfo], tuple[str]]:
@@ -38,6 +40,13 @@ def zone(name: str) -> ZoneInfo:
     if key is None:
         raise ValueError(f"Unknown time zone {reprlib.repr(name)}. Use an IANA name, such as Europe/Berlin.")
     return _load(key)
+
+
+def clean_zone(name: str) -> str:
+    try:
+        return zone(name).key
+    except ValueError as error:
+        raise Invalid(str(error), field="timezone") from None
 
 
 def to_utc(local: datetime, zone: ZoneInfo) -> datetime:

@@ -10,6 +10,7 @@ from accounts.models import User
 from accounts.scopes import Scope
 from core.actors import Actor
 from notifications.models import Notification
+from notifications.selectors import matching
 from notifications.states import Status
 from notifications.story import heading
 
@@ -42,7 +43,7 @@ def coming(person: User, until: datetime, actor: Actor) -> list[Coming]:
 
 @source(Scope.NOTIFICATION_READ)
 def waiting_messages(person: User, until: datetime, actor: Actor) -> Iterator[Coming]:
-    rows = Notification.objects.filter(user=person, status=Status.PENDING).order_by("due_at")
+    rows = matching(Notification.objects.filter(user=person), status=Status.PENDING).order_by("due_at")
     for row in rows[: MOST_ENTRIES + 1]:
         at = row.next_attempt_at
         if at is None or at <= until:

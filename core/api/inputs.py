@@ -13,7 +13,7 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.fields import empty
 
 from core.errors import Invalid, Problem
-from core.localtime import zone
+from core.localtime import clean_zone
 
 METADATA_BYTES = 16 * 1024
 METADATA_DEPTH = 10
@@ -122,13 +122,6 @@ class ExternalId(Text):
     def __init__(self, **kwargs: Any) -> None:
         options: dict[str, Any] = {"required": False, "allow_null": True, "help_text": "Your own id for it."}
         super().__init__(255, **options | kwargs)
-
-
-def clean_zone(name: str) -> str:
-    try:
-        return zone(name).key
-    except ValueError as error:
-        raise Invalid(str(error), field="timezone") from None
 
 
 class Zone(Text):

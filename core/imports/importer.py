@@ -15,10 +15,9 @@ from django.utils import timezone
 from django.utils.module_loading import autodiscover_modules
 
 from core.actors import Actor
-from core.api.inputs import clean_zone
 from core.errors import NotFound, Problem
 from core.imports.settings_form import SettingsForm
-from core.localtime import day_start, zone
+from core.localtime import clean_zone, day_start, zone
 from core.models import Record
 from core.tables import Field
 

@@ -2,7 +2,6 @@ from datetime import date, timedelta
 from itertools import pairwise
 from typing import Any
 
-from dateutil.relativedelta import relativedelta
 from django.contrib import admin
 from django.db.models import Q
 from django.http import HttpRequest
@@ -66,7 +65,8 @@ class MonthFilter(ConditionFilter):
 def months_ahead() -> list[tuple[date, Q]]:
     """Twelve months of the current zone, each with the leases that have yet to end in it."""
     now, zone = timezone.now(), timezone.get_current_timezone()
-    firsts = [timezone.localdate().replace(day=1) + relativedelta(months=ahead) for ahead in range(13)]
+    first = timezone.localdate().replace(day=1)
+    firsts = [(first + timedelta(days=31 * ahead)).replace(day=1) for ahead in range(13)]
     edges = [max(now, day_start(first, zone)) for first in firsts]
     return [(first, selectors.ending_between(*span)) for first, span in zip(firsts, pairwise(edges), strict=False)]
 

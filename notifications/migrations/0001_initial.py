@@ -365,6 +365,17 @@ class Migration(migrations.Migration):
                     ),
                     models.Index(
                         condition=models.Q(
+                            ("status", "failed"),
+                            ("status", "skipped"),
+                            ("status", "cancelled"),
+                            ("status", "digested"),
+                            _connector="OR",
+                        ),
+                        fields=["reason", "id"],
+                        name="notification_why_not",
+                    ),
+                    models.Index(
+                        condition=models.Q(
                             ("channel", "sms"),
                             ("channel", "push"),
                             ("channel", "slack"),

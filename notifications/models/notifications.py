@@ -94,6 +94,7 @@ class Notification(Scheduled):
             ),
             models.Index(fields=["user"], condition=HELD_FOR_USER, name="notification_held"),
             models.Index(fields=["status", "id"], condition=NOT_SENT, name="notification_not_sent"),
+            models.Index(fields=["reason", "id"], condition=NOT_SENT, name="notification_why_not"),
             models.Index(fields=["channel", "id"], condition=UNCOMMON_CHANNEL, name="notification_channel"),
             models.Index(fields=["priority", "id"], condition=UNCOMMON_PRIORITY, name="notification_priority"),
             models.Index(fields=["event_id"], condition=Q(dedupe_key__isnull=False), name="notification_event"),

@@ -15,7 +15,7 @@ from leases.selectors import following
 
 
 class Command(DuebellCommand):
-    help = "Applies a new or changed notice policy to leases that have not ended."
+    help = "Apply a new or changed notice policy to leases that have not ended."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--policy", help="Only leases that now follow the policy of this name or id.")

@@ -10,7 +10,7 @@ from reminders.recomputing import recompute_reminders
 
 
 class Command(DuebellCommand):
-    help = "Works out each reminder's next time again. Run it after updating the tzdata package."
+    help = "Work out each reminder's next time again. Run it after updating the tzdata package."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--dry-run", action="store_true", help="Count what would move, and change nothing.")
