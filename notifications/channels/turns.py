@@ -23,6 +23,8 @@ class _Server:
     share: int = FIRST_SHARE
     last_took: float = 0.0
     started: list[float] = field(default_factory=list)
+    # In order of arrival. Otherwise a connection that has just finished would always be first to go again.
+    waiting: list[object] = field(default_factory=list)
 
 
 @lru_cache(maxsize=4096)
@@ -36,7 +38,12 @@ def turn(name: str) -> Iterator[None]:
     with _changed:
         server = _server(name)
         is_prompt = server.last_took < PATIENCE and all(monotonic() - each < PATIENCE for each in server.started)
-        if not _changed.wait_for(lambda: len(server.started) < server.share, PATIENCE if is_prompt else 0):
+        server.waiting.append(me := object())
+        has_turn = _changed.wait_for(
+            lambda: server.waiting.index(me) < server.share - len(server.started), PATIENCE if is_prompt else 0
+        )
+        server.waiting.remove(me)
+        if not has_turn:
             raise SendError(Fault.BUSY, "Its server had not answered earlier messages yet.")
         server.started.append(started := monotonic())
     try:
