@@ -1,7 +1,7 @@
 version: 2
 updates:
   - package-ecosystem: pip
-    directories: ["/", "/requirements"]
+    directories: ["/", "/requirements", "/benchmarks/peers"]
     schedule: { interval: weekly }
     groups:
       compatible: { update-types: [minor, patch] }

@@ -24,6 +24,6 @@ for name in options.names or BENCHMARKS:
     for figure in BENCHMARKS[name](options.scale):
         value = f"{figure.value:,.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
         verdict = "MISSED" if figure.missed else ""
-        print(f"  {figure.measure:<58}{value:>10} {figure.unit:<9}{figure.target:<10}{verdict}".rstrip(), flush=True)
+        print(f"  {figure.measure:<58}{value:>10} {figure.unit:<11}{figure.target:<10}{verdict}".rstrip(), flush=True)
         missed += figure.missed
 sys.exit(f"\n{missed} targets were missed." if missed else 0)

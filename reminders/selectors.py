@@ -1,7 +1,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Lower
 
 from accounts.scopes import Scope
@@ -25,9 +25,12 @@ def lock_reminder(reminder_id: UUID, actor: Actor, *, deleted: bool = False) -> 
 
 def matching(reminders: QuerySet[Reminder], filters: dict[str, Any]) -> QuerySet[Reminder]:
     """Apply ORM look-ups, of which any other is narrower than the status."""
+    if filters.keys() == {"status"}:
+        # Given an equality, PostgreSQL drops the status from an order, and walks the ids past a whole finished burst.
+        return reminders.filter(Q(status__any=[filters["status"]]))
     others = {name: value for name, value in filters.items() if name != "status"}
     reminders = reminders.filter(**others)
-    return with_status(reminders, filters["status"], narrowed=bool(others)) if "status" in filters else reminders
+    return with_status(reminders, filters["status"], narrowed=True) if "status" in filters else reminders
 
 
 def with_status(reminders: QuerySet[Reminder], status: str, *, narrowed: bool) -> QuerySet[Reminder]:

@@ -22,9 +22,12 @@ class PageQuery(Input):
 
 
 def paginate(
-    rows: QuerySet[Any], query: dict[str, Any], render: Callable[[Any], Any], order: str = "-id"
+    rows: QuerySet[Any], query: dict[str, Any], render: Callable[[Any], Any], order: str = "-id", first: str = ""
 ) -> dict[str, Any]:
-    """One page of the rows that match a parsed `PageQuery`. `order` is the id, or a time that is never null."""
+    """One page of the rows that match a parsed `PageQuery`. `order` is the id, or a time that is never null.
+
+    `first` orders by a column that is the same in every row, which only an index that starts with it can serve.
+    """
     filters = dict(query)
     size, cursor = filters.pop("page_size"), filters.pop("cursor", None)
     column = order.removeprefix("-")
@@ -38,7 +41,7 @@ def paginate(
             rows = rows.filter(**later_id)
         else:
             rows = rows.filter(Q(**{f"{column}__{beyond}": value}) | Q(**later_id), **{f"{column}__{beyond}e": value})
-    page = list(rows.order_by(*dict.fromkeys([order, by_id]))[: size + 1])
+    page = list(rows.order_by(*dict.fromkeys(filter(None, [first, order, by_id])))[: size + 1])
     next_cursor = _encode(page[size - 1], column) if len(page) > size else None
     return {"results": [render(row) for row in page[:size]], "next_cursor": next_cursor}
 

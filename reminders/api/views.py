@@ -58,7 +58,8 @@ class ReminderViewSet(RecordViewSet[Reminder]):
             filters.setdefault("user_id", self.actor.user_id)
         ranges = {name.partition("__")[0] for name in filters}
         order = "due_at" if "due_at" in ranges else "-finished_at" if "finished_at" in ranges else "-id"
-        return paginate(matching(rows, filters), page, self.render, order)
+        first = "-status" if filters.keys() == {"status"} else ""
+        return paginate(matching(rows, filters), page, self.render, order, first)
 
     @action(detail=False, methods=["post"])
     @Operation(Scope.REMINDER_READ, own=True, body=PreviewInput, response=PreviewOutput, writes=False)

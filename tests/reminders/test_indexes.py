@@ -46,3 +46,12 @@ def test_each_filter_of_the_api_has_its_index(api, query, index):
 )
 def test_each_filter_of_the_admin_has_its_index(console, query, index):
     assert index in plan_of(lambda: console.get("/admin/reminders/reminder/", query))
+
+
+@pytest.mark.postgresql
+def test_the_commonest_status_keeps_to_its_index_too(api, owner):
+    item = {"user_id": owner.id, "title": "Later", "trigger_time": "2030-01-01T00:00:00Z"}
+    api.post("/reminders/bulk", {"items": [item] * 1000}, expect=200)
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE reminders_reminder")
+    assert "reminder_status" in plan_of(lambda: api.get("/reminders", status="active"))
