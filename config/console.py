@@ -1,5 +1,5 @@
 from django.contrib import admin
-from django.contrib.admin.apps import AdminConfig
+from django.contrib.admin.apps import SimpleAdminConfig
 
 NAVIGATION = {
     "leases": ["lease", "resource", "payment", "noticepolicy"],
@@ -10,7 +10,9 @@ NAVIGATION = {
 }
 
 
-class ConsoleConfig(AdminConfig):
+class ConsoleConfig(SimpleAdminConfig):
+    """The pages are loaded with the URLs, so workers and commands do without them."""
+
     default_site = "core.console.site.Console"
 
     def ready(self) -> None:

@@ -6,6 +6,8 @@ from accounts import login_pages
 from core import probes
 from core.api import docs
 
+admin.autodiscover()
+
 api = [
     path("", include("accounts.api.urls")),
     path("", include("notifications.api.urls")),

@@ -9,6 +9,8 @@ from zoneinfo import ZoneInfo
 
 from core.errors import Invalid
 
+YEARS = range(1800, 3000)  # Far from where time arithmetic overflows, and wide enough for a 999-year lease.
+
 
 class _PackagedZone(ZoneInfo):
     def __reduce__(self) -> tuple[Callable[[str], ZoneInfo], tuple[str]]:

@@ -1,13 +1,12 @@
 """JSON logs that carry the request id, and no personal data."""
 
+import json
 import logging
 import traceback
 from contextvars import ContextVar
-from typing import Any
+from datetime import UTC, datetime
 
-import structlog
 from django.http import HttpRequest
-from structlog.typing import EventDict
 
 request_id: ContextVar[str] = ContextVar("request_id", default="")
 
@@ -17,32 +16,24 @@ def route_of(request: HttpRequest) -> str:
     return f"/{request.resolver_match.route}" if request.resolver_match else "(no route)"
 
 
-def _add_context(logger: Any, method: str, event: EventDict) -> EventDict:
+class JsonFormatter(logging.Formatter):
     """Code adds fields to a line with `extra={"facts": {...}}`."""
-    record = event["_record"]
-    event.update(getattr(record, "facts", {}))
-    args = event.pop("positional_args", ())
-    if isinstance(request := getattr(record, "request", None), HttpRequest) and args:
-        event["event"] = record.msg % (*args[:-1], route_of(request))  # Django's lines end with the path.
-    if current := request_id.get():
-        event.setdefault("request_id", current)
-    # An exception's own text can quote an address or a message, so only its type and place are logged.
-    _, error, stack = event.pop("exc_info", None) or (None, None, None)
-    if error is not None:
-        event["error"] = type(error).__name__
-        event["stack"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in traceback.extract_tb(stack)]
-    return event
 
-
-def json_formatter() -> logging.Formatter:
-    return structlog.stdlib.ProcessorFormatter(
-        foreign_pre_chain=[
-            structlog.processors.TimeStamper(fmt="iso"),
-            structlog.stdlib.add_log_level,
-            structlog.stdlib.add_logger_name,
-            structlog.stdlib.ExtraAdder(allow=["request_id"]),
-            _add_context,
-        ],
-        pass_foreign_args=True,
-        processor=structlog.processors.JSONRenderer(),
-    )
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "timestamp": datetime.fromtimestamp(record.created, UTC).isoformat().replace("+00:00", "Z"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "event": record.getMessage(),
+            **getattr(record, "facts", {}),
+        }
+        if isinstance(request := getattr(record, "request", None), HttpRequest) and (args := tuple(record.args or ())):
+            line["event"] = str(record.msg) % (*args[:-1], route_of(request))  # Django's lines end with the path.
+        if current := getattr(record, "request_id", "") or request_id.get():
+            line["request_id"] = current
+        # An exception's own text can quote an address or a message, so only its type and place are logged.
+        _, error, stack = record.exc_info or (None, None, None)
+        if error is not None:
+            line["error"] = type(error).__name__
+            line["stack"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in traceback.extract_tb(stack)]
+        return json.dumps(line, default=str)

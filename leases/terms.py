@@ -6,9 +6,8 @@ from zoneinfo import ZoneInfo
 
 from django.conf import settings
 
-from core.api.inputs import YEARS
 from core.errors import Invalid
-from core.localtime import clean_zone, day_start, to_utc, zone
+from core.localtime import YEARS, clean_zone, day_start, to_utc, zone
 from leases.models import Lease, NoticePolicy
 
 DAY = 86_400

@@ -13,11 +13,10 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.fields import empty
 
 from core.errors import Invalid, Problem
-from core.localtime import clean_zone
+from core.localtime import YEARS, clean_zone
 
 METADATA_BYTES = 16 * 1024
 METADATA_DEPTH = 10
-YEARS = range(1800, 3000)  # Far from where time arithmetic overflows, and wide enough for a 999-year lease.
 
 BaseField = serializers.Field[Any, Any, Any, Any]
 

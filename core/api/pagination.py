@@ -10,8 +10,9 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from rest_framework import serializers
 
-from core.api.inputs import YEARS, Input, Text
+from core.api.inputs import Input, Text
 from core.errors import Invalid
+from core.localtime import YEARS
 
 
 class PageQuery(Input):

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-import chardet
-
 from core.errors import Invalid
 from core.tables import limits
 from core.tables.cells import Cell, needs_only_trimming, tidy
@@ -93,6 +91,8 @@ class Delimited:
 
 
 def _encoding_of(data: bytes) -> str:
+    import chardet  # Its tables take memory that most processes never need.
+
     guesses = chardet.detect_all(
         data,
         max_bytes=len(data) + 1,

@@ -11,9 +11,8 @@ from django.utils import timezone
 from accounts.scopes import Scope
 from core import audit, bulk, records
 from core.actors import Actor
-from core.api.inputs import YEARS
 from core.errors import Conflict, Invalid, Problem
-from core.localtime import day_start, to_utc
+from core.localtime import YEARS, day_start, to_utc
 from leases import money
 from leases.models import NoticePolicy, Payment
 from leases.selectors import Policies

@@ -5,7 +5,7 @@ import pytest
 from django.db import OperationalError
 
 from accounts import services
-from core.logs import json_formatter
+from core.logs import JsonFormatter
 from tests.support.api import Api, fields_in
 
 
@@ -82,7 +82,7 @@ def test_a_database_that_is_away_is_a_503_that_says_when_to_return(api, monkeypa
 def test_a_fault_of_ours_is_a_500_and_neither_answer_nor_log_quotes_it(api, monkeypatch, caplog):
     monkeypatch.setattr(services, "create_users", failing_with(RuntimeError("ada@example.com")))
     api.client.raise_request_exception = False
-    monkeypatch.setattr(caplog.handler, "formatter", json_formatter())
+    monkeypatch.setattr(caplog.handler, "formatter", JsonFormatter())
     with caplog.at_level(logging.ERROR):
         error = api.post("/users", {}, expect=500)["error"]
     line = json.loads(caplog.text.splitlines()[0])

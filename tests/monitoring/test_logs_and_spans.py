@@ -8,7 +8,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from core import tracing
 from core.duties import DUTIES
 from core.duties.runner import DutyThread
-from core.logs import json_formatter
+from core.logs import JsonFormatter
 from tests.factories import ReminderFactory
 
 PRIVATE = ("owner@example.com", "Biopsy", "secret-token")
@@ -21,7 +21,7 @@ def lines():
     written = []
     handler = logging.Handler()
     handler.addFilter(lambda record: record.name != "mail.log")  # The test's own mail server.
-    handler.emit = lambda record: written.append(json.loads(json_formatter().format(record)))
+    handler.emit = lambda record: written.append(json.loads(JsonFormatter().format(record)))
     logging.root.addHandler(handler)
     yield written
     logging.root.removeHandler(handler)
