@@ -49,7 +49,9 @@ def digests(duebell, mail, http, size):
     create_all(api, "leases", leases)
     time.sleep(end - time.time())
     mail.wait_for(len(managers))
-    return mail.arrivals()[-1].at - end - 5  # A digest of notices waits five seconds for the rest.
+    arrivals = mail.arrivals()
+    assert [arrival.subject.endswith("and 9 more") for arrival in arrivals] == [True] * len(managers)
+    return arrivals[-1].at - end - 5  # A digest of notices waits five seconds for the rest.
 
 
 def posts(http, size, began):
@@ -74,10 +76,14 @@ def webhooks(duebell, mail, http, size):
 
 
 def inbox(duebell, mail, http, size):
-    began = post_batch(duebell.api, create_users(duebell.api, size), "in_app", content="Number {{ n }}")
+    users = create_users(duebell.api, size)
+    began = post_batch(duebell.api, users, "in_app", content="Number {{ n }}")
     unsent = "SELECT 1 FROM notifications_batchpart UNION SELECT 1 FROM notifications_notification WHERE due_at < now()"
     wait_until(lambda: not sql(duebell, unsent), 300)
-    return time.time() - began
+    seconds = time.time() - began
+    shown = "SELECT user_id::text FROM notifications_notification WHERE user_id = ANY(%s::uuid[]) AND status = 'sent'"
+    assert sorted(user for (user,) in sql(duebell, shown, users)) == sorted(users)
+    return seconds
 
 
 FEATURES = {

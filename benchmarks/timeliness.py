@@ -54,6 +54,8 @@ def overtaking(scale):
             api.post("/notifications", {**urgent, "user_id": users[number], "channel": "email"}, expect=201)
             time.sleep(0.7)
         time.sleep(3)
-        waits = [arrival.at - posted[arrival.subject] for arrival in sink.arrivals() if arrival.subject in posted]
+        arrivals = sink.arrivals()
+        assert len({arrival.message_id for arrival in arrivals}) == len(arrivals), "Emails were repeated."
+        waits = [arrival.at - posted[arrival.subject] for arrival in arrivals if arrival.subject in posted]
         assert len(waits) == len(posted)
         yield Figure("Slowest of five", max(waits), "s", at_most=2)
