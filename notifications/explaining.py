@@ -68,7 +68,7 @@ def people_matching(query: str, limit: int) -> list[User]:
 def explain(query: str, actor: Actor, now: datetime) -> tuple[list[Report], bool]:
     """A report on each person that the query names, and whether there are more of them."""
     actor.require(Scope.NOTIFICATION_READ)
-    query = query.replace("\0", "").strip()
+    query = query.strip()
     if not query:
         return [], False
     if people := people_matching(query, MOST_PEOPLE + 1):

@@ -100,8 +100,9 @@ class ApiViewSet(ViewSet):
             throttle.allow_request(request, self)  # type: ignore[arg-type]
         if operation.scope and not (operation.own and self.actor.user_id):
             self.actor.require(operation.scope)
-        if "\0" in request.path:
-            raise Invalid("The NUL character is not allowed in a path.")
+        for name, value in kwargs.items():
+            if isinstance(value, str) and "\0" in value:
+                raise Invalid("The NUL character is not allowed in a path.", field=name)
         if operation.query:
             self.query = operation.query.parse(request.GET.dict())
         if request.method in ("GET", "HEAD"):

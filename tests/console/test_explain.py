@@ -40,8 +40,9 @@ def test_any_of_a_persons_handles_gives_the_attempts_and_the_reply(console, owne
 
 
 def test_a_query_that_matches_nothing_says_so(console):
-    for query in ("nobody@example.com", "+", "a\0b"):
+    for query in ("nobody@example.com", "+"):
         assert "Nobody and no message matches" in console.get(EXPLAIN, {"q": query}).text
+    assert console.get(EXPLAIN, {"q": "a\0b"}).status_code == 400
     with pytest.raises(CommandError, match="Nobody"):
         printed("nobody")
 

@@ -102,13 +102,13 @@ INDEXES = [
     ({"status": "held"}, "notification_due"),
     ({"reason": "quiet_hours"}, "notification_(due|held)"),
     ({"status": "dead"}, "notification_not_sent"),
-    ({"reason": "muted"}, "notification_not_sent"),
+    ({"reason": "muted"}, "notification_why_not"),
     ({"channel__exact": "sms"}, "notification_channel"),
     ({"q": "owner@example.com"}, "notification_user"),
     ({"q": "owner@example.com", "status": "sent"}, "notification_user"),
     ({"q": SOMETHING}, "notification_source"),
 ]
-# PostgreSQL plans by statistics, so it needs a table of messages that simply went out.
+# PostgreSQL plans by statistics, so it needs a table of messages that went out or were skipped.
 FILL = """
 INSERT INTO notifications_notification
 SELECT (jsonb_populate_record(NULL::notifications_notification, to_jsonb(seed) || jsonb_build_object(
@@ -122,6 +122,7 @@ def test_each_filter_has_its_index_and_no_count_is_whole(console, owner):
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             Notification.objects.create(channel="email", status="sent")
+            Notification.objects.create(channel="email", status="skipped", reason="opted_out")
             cursor.execute(FILL)
         for query, index in INDEXES:
             queries = [sql for sql in queries_of(console, LIST, query) if "notifications_notification" in sql]

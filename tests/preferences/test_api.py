@@ -130,7 +130,7 @@ def test_categories_are_read_by_anyone_and_have_a_fixed_unique_key(api, me):
     api.post("/categories", {"key": "general", "name": "Again"}, expect=409)
     api.post("/categories", {"key": "a.b", "name": "Dotted"}, expect=400)
     api.patch("/categories/general", {"key": "other"}, expect=400)
-    api.get("/categories/%00", expect=404)
+    api.get("/categories/%00", expect=400)
 
 
 def test_a_category_cannot_be_deleted_while_anything_names_it(clock, api, owner, sweep, mailbox):
