@@ -93,8 +93,10 @@ class Delimited:
 def _encoding_of(data: bytes) -> str:
     import chardet  # Its tables take memory that most processes never need.
 
+    # It weighs only the first 16 KB, so it starts at the kilobyte in which the letters first say anything.
+    telling = re.search(rb"[\x80-\xff]", data)
     guesses = chardet.detect_all(
-        data,
+        data[telling.start() // 1024 * 1024 if telling else 0 :],
         max_bytes=len(data) + 1,
         include_encodings=[*UNICODE, WESTERN, *OTHER_CODE_PAGES],
         no_match_encoding=None,
