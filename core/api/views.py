@@ -38,6 +38,7 @@ class Action(Protocol):
 action = cast("Callable[..., Callable[[Any], Action]]", decorators.action)
 
 ANONYMOUS = Actor("anonymous", "anonymous")
+SINGLE_BYTES = 8 * 1024 * 1024  # The parser reserves many times a body's size, and only bulk calls need more.
 MOST_VALUES = 1_000_000  # Parsed, each `{},` of three bytes takes about a hundred.
 
 
@@ -155,6 +156,8 @@ def _read_only(response: type[Output], body: type[Input]) -> set[str]:
 
 def read_json(request: HttpRequest) -> Any:
     body = request.body
+    if len(body) > SINGLE_BYTES and not request.path.endswith("/bulk"):
+        raise TooLarge(f"A body has at most {SINGLE_BYTES:,} bytes, except on the bulk routes.")
     if len(body) > MOST_VALUES and sum(map(body.count, b",[{")) > MOST_VALUES:
         raise TooLarge(f"A body has at most {MOST_VALUES:,} commas and opening brackets.")
     try:

@@ -104,6 +104,7 @@ def test_odd_bytes_in_a_header_reach_no_fault(capped, header):
         ("/users", lambda: '{"metadata": ' + '{"a": ' * 500 + "1" + "}" * 501),
         ("/users", lambda: json.dumps({"metadata": {"a": "x" * 30 * MB}})),
         ("/users", lambda: '{"metadata": {"a": [' + "{}," * 10 * MB + "{}]}}"),
+        ("/users", lambda: json.dumps({"metadata": {"a": "x" * 7 * MB}})),
         ("/users/bulk", lambda: '{"items": [' + "[]," * 10 * MB + "[]]}"),
         ("/templates", lambda: json.dumps({"name": "x", "content": "x" * MB})),
         ("/templates", lambda: json.dumps({"name": "x", "content": "{{" + "(" * 40_000 + "}}"})),
