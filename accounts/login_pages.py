@@ -27,7 +27,7 @@ def change_password(request: HttpRequest) -> Any:
     class Form(AdminPasswordChangeForm):
         def save(self, commit: bool = True) -> Any:
             self.user = services.change_own_password(self.cleaned_data["new_password1"], actor=actor_of(request))
-            request.user = self.user  # This session stays logged in.
+            request.user = self.user  # Django keeps the login only where this is the form's user.
             return self.user
 
     done, context = reverse_lazy("admin:password_change_done"), admin.site.each_context(request)
