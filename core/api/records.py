@@ -110,7 +110,7 @@ class RecordViewSet(ApiViewSet, Generic[R]):
         return response
 
     def parse_body(self, request: HttpRequest) -> dict[str, Any]:
-        return BulkInput.parse(read_json(request)) if self.operation.bulk else super().parse_body(request)
+        return BulkInput.parse(read_json(request, large=True)) if self.operation.bulk else super().parse_body(request)
 
     def list(self, request: HttpRequest) -> dict[str, Any]:
         """List them, newest first."""

@@ -53,6 +53,7 @@ class Operation:
     other_status: int | None = None  # A second way to succeed, such as 200 for a repeat.
     paged: bool = False  # The response is a page of `response`.
     bulk: bool = False  # The request is a list of `body`, and the response has a result for each.
+    large: bool = False  # The body may be over `SINGLE_BYTES`, as that of a `bulk` operation always may.
     writes: bool = True  # False for a POST that only computes, and so needs no transaction.
 
     def __call__(self, handler: F) -> F:
@@ -130,7 +131,7 @@ class ApiViewSet(ViewSet):
         raise Unauthenticated("Send an API key or a token as `Authorization: Bearer ...`.")
 
     def parse_body(self, request: HttpRequest) -> dict[str, Any]:
-        data, body = read_json(request), self.operation.body or Input
+        data, body = read_json(request, large=self.operation.large), self.operation.body or Input
         if self.takes_back and request.method in ("PUT", "PATCH") and isinstance(data, dict) and "id" in data:
             read_only = _read_only(self.operation.response or Output, body)
             data = {name: value for name, value in data.items() if name not in read_only}
@@ -154,9 +155,9 @@ def _read_only(response: type[Output], body: type[Input]) -> set[str]:
     return response().fields.keys() - body().fields.keys()
 
 
-def read_json(request: HttpRequest) -> Any:
+def read_json(request: HttpRequest, *, large: bool = False) -> Any:
     body = request.body
-    if len(body) > SINGLE_BYTES and not request.path.endswith("/bulk"):
+    if len(body) > SINGLE_BYTES and not large:
         raise TooLarge(f"A body has at most {SINGLE_BYTES:,} bytes, except on the bulk routes.")
     if len(body) > MOST_VALUES and sum(map(body.count, b",[{")) > MOST_VALUES:
         raise TooLarge(f"A body has at most {MOST_VALUES:,} commas and opening brackets.")

@@ -43,7 +43,7 @@ def describe(batch: Batch) -> dict[str, Any]:
 
 
 class BatchViewSet(ApiViewSet):
-    @Operation(Scope.NOTIFICATION_SEND, body=BatchInput, response=BatchOutput, status=202)
+    @Operation(Scope.NOTIFICATION_SEND, body=BatchInput, response=BatchOutput, status=202, large=True)
     def create(self, request: HttpRequest) -> dict[str, Any]:
         """Send one message to up to 100,000 users. A user who is listed twice gets it once."""
         recipients: dict[UUID, Any] = {user_id: {} for user_id in self.body["user_ids"]}
