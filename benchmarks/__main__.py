@@ -1,4 +1,7 @@
-"""Run the benchmarks, all or by name. Everything is started here, on loopback, and stops by itself."""
+"""Run the benchmarks, all or by name. Everything is started here, on loopback, and stops by itself.
+
+A comparison is the median of three interleaved runs. The environment variable ROUNDS sets another number.
+"""
 
 import argparse
 import importlib

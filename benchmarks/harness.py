@@ -7,15 +7,18 @@ import sys
 from collections import Counter
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
+from statistics import median
 
-from tests.support.installation import Installation
+from tests.support.installation import CHECKOUT, Installation
 from tests.support.servers import PostgreSQL
 
 HERE = Path(__file__).parent
 BENCHMARKS = {}
+RELEASE, RELEASE_COMMIT = "0.1.0", "7dd0b79"
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
 
 
 def benchmark(function):
@@ -41,9 +44,34 @@ class Figure:
         return self.value < (self.at_least or 0) or self.value > (self.at_most or float("inf"))
 
 
-def installation(way, **env):
+def installation(way, program=CHECKOUT, **env):
     """Duebell with default settings and durable commits, not yet started."""
-    return Installation(way, postgresql=PostgreSQL(durable=True) if way == "cluster" else None, **env)
+    return Installation(way, program=program, postgresql=PostgreSQL(durable=True) if way == "cluster" else None, **env)
+
+
+def interleaved(contenders):
+    """Call each in turn, `ROUNDS` times over, so that all meet the same load on the host. Return their medians.
+
+    `contenders` maps names to functions that return a number, or a tuple of numbers.
+    """
+    rounds = [{name: run() for name, run in contenders.items()} for _ in range(ROUNDS)]
+    results = {name: [each[name] for each in rounds] for name in contenders}
+    return {
+        name: tuple(map(median, zip(*values, strict=True))) if isinstance(values[0], tuple) else median(values)
+        for name, values in results.items()
+    }
+
+
+def beside_release(run):
+    """The medians of `run(program)` for the last release and for this checkout."""
+    return interleaved({RELEASE: partial(run, released()), "now": partial(run, CHECKOUT)}).values()
+
+
+def against_release(measure, theirs, ours, unit, **target):
+    """Both figures and their ratio, which is what `target` applies to."""
+    yield Figure(f"{measure}, {RELEASE}", theirs, unit)
+    yield Figure(measure, ours, unit)
+    yield Figure(f"{measure}, against {RELEASE}", ours / theirs, "times", **target)
 
 
 def create_all(api, route, items):
@@ -73,15 +101,30 @@ def percentile(values, share):
     return sorted(values)[min(len(values) - 1, int(len(values) * share))]
 
 
+def environment(folder, requirements):
+    """The Python of a virtual environment that has what the file lists."""
+    python, installed = folder / "bin" / "python", folder / "installed.txt"
+    if not installed.exists() or installed.read_text() != requirements.read_text():
+        subprocess.run([sys.executable, "-m", "venv", folder.resolve()], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-qq", "-r", requirements], check=True)
+        installed.write_text(requirements.read_text())
+    return python
+
+
 @cache
 def peers_python():
-    """The peers have an environment of their own."""
-    python = HERE / ".peers" / "bin" / "python"
-    if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", HERE / ".peers"], check=True)
-    install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r", HERE / "peers/requirements.txt"]
-    subprocess.run([python, *install], check=True)
-    return python
+    return environment(HERE / ".peers", HERE / "peers/requirements.txt")
+
+
+@cache
+def released():
+    """The last release with its own locked dependencies, as the `program` of an installation."""
+    source = HERE / ".released" / "source"
+    if not source.exists():
+        archive = subprocess.run(["git", "archive", RELEASE_COMMIT], cwd=HERE.parent, capture_output=True, check=True)
+        source.mkdir(parents=True)
+        subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
+    return str(environment(source.parent / "venv", source / "requirements/base.txt")), str(source / "manage.py")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 MANUAL = [page for page in PAGES if page.name != "CHANGELOG.md"]  # That names the files of earlier versions too.
 PACKAGES = ("accounts", "config", "core", "leases", "notifications", "reminders", "tests", "benchmarks")
-GENERATED = {"benchmarks/.peers"}
+GENERATED = {"benchmarks/.peers", "benchmarks/.released"}
 
 
 def prose(page):

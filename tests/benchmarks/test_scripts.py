@@ -14,7 +14,7 @@ def test_every_import_in_an_embedded_script_resolves():
     imports = {
         f"{module}.{name.split()[0]}"
         for path in Path(benchmarks.__file__).parent.rglob("*.py")
-        if ".peers" not in path.parts  # The peers' virtual environment, once a benchmark has made it.
+        if not {".peers", ".released"} & set(path.parts)  # What a benchmark has installed.
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Constant) and isinstance(node.value, str)
         for module, names in IMPORT.findall(node.value)
