@@ -99,6 +99,10 @@ class Server:
     def prepare(self):
         pass
 
+    def answers(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
     def spawn(self, *command):
         with (self.folder / "log").open("ab") as log:
             arguments = [find_program(command[0]), *map(str, command[1:])]
@@ -200,10 +204,6 @@ class Redis(Server):
 
     def command(self):
         return ["redis-server", "--bind", "127.0.0.1", "--port", self.port, "--save", "", *self.options]
-
-    def answers(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
 class Sentinel(Redis):
