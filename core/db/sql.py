@@ -7,6 +7,7 @@ A clause is constant text that calls the model's table `t`. Values go in as `%s`
 """
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
@@ -15,7 +16,8 @@ import orjson
 from django.db import connections, models, router
 
 M = TypeVar("M", bound=models.Model)
-Param = UUID | str | int | set[UUID]
+Param = UUID | str | int | datetime | set[UUID]
+Where = str | tuple[str, ...]
 Converter = Callable[[Any, Any, Any], Any]  # As `Field.from_db_value`.
 
 
@@ -31,11 +33,12 @@ def select(model: type[M], where: str, *params: Param, lock: str = "") -> list[M
 
 
 def select_values(
-    model: type[models.Model], names: tuple[str, ...], where: str, *params: Param, lock: str = ""
+    model: type[models.Model], names: tuple[str, ...], where: Where, *params: Param, lock: str = ""
 ) -> list[Any]:
     """The same as rows of values. A name such as `owner__role` joins that foreign key's table, as `owner`.
 
-    A name in parentheses is constant SQL, such as a subquery that saves a round trip.
+    A name in parentheses is constant SQL, such as a subquery that saves a round trip. Several clauses give the rows of
+    each, in one statement, so that each can have its own index, order and limit. They take no lock.
     """
     return _run(_database(model, lock), model, names, where, params, lock)
 
@@ -50,7 +53,7 @@ def _field_names(model: type[models.Model]) -> tuple[str, ...]:
 
 
 def _run(
-    alias: str, model: type[models.Model], names: tuple[str, ...], where: str, params: Sequence[Param], lock: str
+    alias: str, model: type[models.Model], names: tuple[str, ...], where: Where, params: Sequence[Param], lock: str
 ) -> list[Any]:
     db = connections[alias]
     text, converters = _statement(db.vendor, model, names, where, lock)
@@ -65,7 +68,10 @@ def _run(
 
 
 @cache
-def _statement(vendor: str, model: type[models.Model], names: tuple[str, ...], where: str, lock: str) -> Statement:
+def _statement(vendor: str, model: type[models.Model], names: tuple[str, ...], where: Where, lock: str) -> Statement:
+    if isinstance(where, tuple):
+        parts = [_statement(vendor, model, names, each, lock) for each in where]
+        return Statement(" UNION ALL ".join(f"SELECT * FROM ({part.text}) AS part" for part in parts), parts[0][1])  # noqa: S608
     columns, joins, converters = [], {}, []
     for position, name in enumerate(names):
         if name.startswith("("):
@@ -102,4 +108,6 @@ def _adapt(param: Param, vendor: str) -> Any:
     if isinstance(param, set):
         ids = [each.hex for each in param]
         return "{" + ",".join(ids) + "}" if vendor == "postgresql" else orjson.dumps(ids).decode()
+    if isinstance(param, datetime) and vendor != "postgresql":
+        return str(param.astimezone(UTC).replace(tzinfo=None))  # As Django stores times in SQLite.
     return param.hex if isinstance(param, UUID) else param
