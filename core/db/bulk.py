@@ -5,6 +5,7 @@ the database's own work. These send the values as data. They skip `save()`, sign
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from operator import itemgetter
@@ -23,6 +24,7 @@ from core.values.localtime import DAYS_KEPT
 MANY = 10  # For fewer rows than this, COPY's extra round trip, or a statement of their own, costs more than it saves.
 MAX_VARIABLES = 1000  # For one list. SQLite takes 32,766 in a statement, unless it was built for more.
 SQLITE_BLANKS = {str: "''", bytes: "x''", int: "0", bool: "0"}
+ARRAY_AS_JSON = {UUID, str, bool, type(None)}
 PLAIN_FIELDS = (models.CharField, models.TextField, models.IntegerField, models.BooleanField)
 
 Field = models.Field[Any, Any]
@@ -32,9 +34,10 @@ M = TypeVar("M", bound=models.Model)
 def build(model: type[M], **values: Any) -> M:
     """The same as `model(**values)` at a fifth of the cost. Name relations by their `_id`; no signal is sent."""
     constants, factories = _defaults(model)
-    _check_names(model, values.keys())
     obj = model.__new__(model)
     obj.__dict__ = attributes = constants | values
+    if len(attributes) != len(constants):
+        _check_names(model, values.keys())
     attributes["_state"] = ModelState()
     for name, factory in factories:
         if name not in values:
@@ -56,8 +59,8 @@ def _attnames(model: type[models.Model]) -> frozenset[str]:
 def _defaults(model: type[models.Model]) -> tuple[dict[str, Any], list[tuple[str, Callable[[], Any]]]]:
     fields = model._meta.concrete_fields
     factories = {field.attname: field.default for field in fields if field.has_default() and callable(field.default)}
-    constants = {field.attname: field.get_default() for field in fields if field.attname not in factories}
-    return constants, list(factories.items())
+    constants = {field.attname: None if field.attname in factories else field.get_default() for field in fields}
+    return constants | {"_state": None}, list(factories.items())
 
 
 def insert(objects: Sequence[models.Model]) -> None:
@@ -185,15 +188,17 @@ def one_of(field: str, choices: Sequence[str], *, narrowed: bool) -> models.Q:
 
 def _is_constant(column: Sequence[Any]) -> bool:
     first = column[0]
-    if isinstance(first, datetime):  # Zoned times compare without their fold.
+    if isinstance(first, datetime) and first.tzinfo is not UTC:  # Zoned times compare without their fold.
         return all(value is first for value in column)
     return column.count(first) == len(column)
 
 
 def _array(values: Sequence[Any]) -> str | list[Any]:
-    """Ids need no quoting, which is most of what the driver spends on an array."""
-    if all(type(value) is UUID for value in values):
-        return "{" + ",".join([value.hex for value in values]) + "}"
+    """The driver quotes an array item by item. Where nothing needs escaping, its items are written as in JSON."""
+    if set(map(type, values)) <= ARRAY_AS_JSON:
+        with suppress(orjson.JSONEncodeError):  # Half a surrogate pair, which the driver will refuse.
+            if "\\" not in (items := orjson.dumps(values).decode()[1:-1]):
+                return f"{{{items}}}"
     return list(values)
 
 
@@ -238,6 +243,8 @@ def _adapter(field: Field, vendor: str) -> Callable[[Sequence[Any], Any], Sequen
 
 
 def _as_utc_texts(values: Sequence[datetime | None], db: Any) -> list[str | None]:
+    if values and values[0] and _is_constant(values):
+        return [_as_text(values[0].astimezone(UTC))] * len(values)
     # Zoned times compare without their fold.
     return [_as_text(value.astimezone(UTC)) if value else None for value in values]
 

@@ -92,7 +92,7 @@ class Sender:
         now = timezone.now()
         for send in sends:
             attempt = send.attempt
-            send.message.parts = ()  # Frees its files now. Sends lie in cycles, which wait for the collector.
+            send.message.parts = ()  # Frees its files now, as settling may have to wait for the database.
             attempt.unanswered -= 1
             if not attempt.unanswered:
                 conclude(attempt, now)
@@ -105,6 +105,8 @@ class Sender:
             down = {provider.id for provider in providers if provider.probe_at and not provider.probes_passed}
             self._troubled = {provider.id for provider in providers if breaker.is_troubled(provider)}
         made = [send for attempt in self._concluded for send in attempt.sends if send.outcome is not None]
+        for attempt in self._concluded:
+            attempt.sends.clear()  # They point back at it, and a cycle would wait for the collector.
         sent, self._concluded = len(made), []
         reporting.attempted(made)
         now = time.monotonic()

@@ -9,6 +9,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from accounts.models import Device
+from core.db import sql
 from core.db.transactions import indexed_transaction
 from notifications.channels.base import Fault, Receipt, SendError
 from notifications.delivery.attempts import CLAIM_LASTS, MAX_REPLY_LENGTH, Attempt, Send
@@ -129,26 +130,32 @@ def settle(attempts: Sequence[Attempt], troubled: Collection[UUID] = ()) -> list
 
     It can be called again with the same attempts if the database fails.
     """
-    now = timezone.now()
+    now, lasts = timezone.now(), CLAIM_LASTS.total_seconds()
     with indexed_transaction(brief=True):
-        stored = Notification.objects.filter(id__any=[attempt.row.id for attempt in attempts]).order_by("id")
-        locked = stored.select_for_update(no_key=True).values_list("id", "status", "claims", "withdrawn")
-        standing = {
-            (key, claims): withdrawn for key, status, claims, withdrawn in locked if status == Status.PROCESSING
-        }
+        rows = _still_claimed([attempt.row for attempt in attempts], now)
         sends = [send for attempt in attempts for send in attempt.sends]
         # A failure after the claim lapsed is that of a worker that was frozen, and says nothing about the provider.
-        timely = [send for send in sends if send.answered_at < send.attempt.claimed_at + CLAIM_LASTS.total_seconds()]
+        timely = [send for send in sends if send.answered_at < send.attempt.claimed_at + lasts]
         providers = breaker.record(timely, pacing.record(sends, now), troubled, now)
         failures.record(timely, now)
-        rows = [row for attempt in attempts if ((row := attempt.row).id, row.claims) in standing]
-        for row in rows:
-            if row.status == Status.PENDING and standing[row.id, row.claims]:
-                row.move(Status.CANCELLED, Reason.WITHDRAWN, now, why="It was withdrawn while it was being sent.")
         outcomes.save(rows, also=FIELDS)
         write_copies(rows, now)
         _retire([send for send in sends if send.fault is Fault.DEAD_ADDRESS], now)
         return providers
+
+
+def _still_claimed(rows: list[Notification], now: datetime) -> list[Notification]:
+    """Lock the rows, and return those that no other worker has taken over. One that was withdrawn gets no retry."""
+    names, ids = ("id", "status", "claims", "withdrawn"), {row.id for row in rows}
+    stored = sql.select_values(Notification, names, "id = ANY(%s) ORDER BY id", ids, lock="FOR NO KEY UPDATE")
+    standing = {(key, claims): withdrawn for key, status, claims, withdrawn in stored if status == Status.PROCESSING}
+    ours = []
+    for row in rows:
+        if (withdrawn := standing.get((row.id, row.claims))) is not None:
+            if withdrawn and row.status == Status.PENDING:
+                row.move(Status.CANCELLED, Reason.WITHDRAWN, now, why="It was withdrawn while it was being sent.")
+            ours.append(row)
+    return ours
 
 
 def _retire(sends: list[Send], now: datetime) -> None:

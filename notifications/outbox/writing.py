@@ -4,14 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Exists, Q
 from django.utils import timezone
 
 from accounts.channels import CHANNELS, Channel
 from accounts.models import Category, User
 from accounts.preferences.categories import load_categories
 from accounts.selectors.recipients import Recipient, load_recipients
-from core.db import bulk
+from core.db import bulk, sql
 from core.db.fields import first_id_at
 from core.jobs import wake_for
 from core.observe import logs
@@ -26,6 +25,8 @@ from notifications.states import Reason, Status, sender_duty
 from notifications.templating.library import Library
 from notifications.templating.plain_text import with_text
 from notifications.templating.rendering import BadTemplate
+
+_FALLS_BACK = "(EXISTS (SELECT 1 FROM accounts_category WHERE fallback <> '[]'))"
 
 
 def enqueue(drafts: Sequence[Draft]) -> list[Notification]:
@@ -110,9 +111,8 @@ def _exceptions(
     locales, may_fall_back = {}, any(draft.fallback is None for draft in drafts)
     erased = {user_id for user_id, recipient in recipients.items() if recipient.erased_at}
     if others := {draft.user_id for draft in drafts} - recipients.keys():
-        users = User.objects.annotate(falls_back=Exists(Category.objects.exclude(fallback=[])))
-        unusual = users.filter(Q(erased_at__isnull=False) | ~Q(locale="") | Q(falls_back=True), id__any=others)
-        found = list(unusual.values_list("id", "erased_at", "locale", "falls_back"))
+        unusual = f"id = ANY(%s) AND (erased_at IS NOT NULL OR locale <> '' OR {_FALLS_BACK})"
+        found = sql.select_values(User, ("id", "erased_at", "locale", _FALLS_BACK), unusual, others)
         may_fall_back = may_fall_back and any(falls_back for *_, falls_back in found)
         for user_id, erased_at, locale, _ in found:
             locales[user_id] = locale

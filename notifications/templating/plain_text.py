@@ -7,13 +7,13 @@ from typing import Any
 
 from accounts.channels import Channel
 
+_BRIEF = (Channel.SMS, Channel.PUSH)
 _BLANK_LINES = re.compile(r"\n{3,}")
 
 
 def with_text(wording: Mapping[str, str], channel: str) -> dict[str, str]:
     """The wording, with a text made from its HTML where it has none. An SMS or a push makes do with a subject."""
-    brief = channel in (Channel.SMS, Channel.PUSH) and wording.get("subject")
-    if brief or wording.get("text") or not wording.get("html"):
+    if wording.get("text") or not wording.get("html") or (channel in _BRIEF and wording.get("subject")):
         return dict(wording)
     return {**wording, "text": _text_of(wording["html"])}
 

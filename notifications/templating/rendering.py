@@ -8,6 +8,7 @@ from typing import Any
 from minijinja import Environment, TemplateError
 
 from core.errors import Invalid
+from core.language.speaking import Phrase
 from notifications.models.templates import MAX_HTML_LENGTH, MAX_SUBJECT_LENGTH, MAX_TEXT_LENGTH
 from notifications.templating import filters
 from notifications.templating.filters import BadValue, Reader
@@ -20,6 +21,7 @@ ANYONE = Reader()
 _TAG = r"(?:\{%(?![-+]?\s*raw\b)(?:(?!%\}).){0,2000}%\}|\{#(?:(?!#\}).){0,2000}#\})"
 _RAW_TEXT = r"\{%[-+]?\s*raw\s*[-+]?%\}.*?(?=\{%[-+]?\s*endraw|\Z)"
 _RAW_TEXT_OR_TAG_LINE = re.compile(rf"({_RAW_TEXT})|^[ \t]*((?:{_TAG}[ \t]*)+)\r?\n", re.MULTILINE | re.DOTALL)
+_HOLD_NO_NULLS = {str, Phrase, int, float, bool}
 _ASKS_ABOUT_NULL = re.compile(r"\b(?:[nN]one|tojson)\b")
 
 
@@ -62,8 +64,9 @@ class Renderer:
     def render(self, variables: Mapping[str, Any], reader: Reader = ANYONE) -> dict[str, str]:
         """The "subject", "text" and "html" of a message, for those that the template has."""
         filters.reader.set(reader)
-        used = {name: variables[name] for name in self.variables if name in variables}
-        variables, rendered = used if self._sees_nulls else _blank_nulls(used), {}
+        variables, rendered = {name: variables[name] for name in self.variables if name in variables}, {}
+        if not (self._sees_nulls or _HOLD_NO_NULLS.issuperset(map(type, variables.values()))):
+            variables = _blank_nulls(variables)
         for part in self._sources:
             try:
                 text = self._environment.render_template(part, **variables).strip()

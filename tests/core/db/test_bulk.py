@@ -41,3 +41,13 @@ def test_a_field_that_does_not_exist_is_refused():
         bulk.build(Lease, nots="Keys at the desk")
     with pytest.raises(TypeError, match="Lease has no field named nots"):
         bulk.insert_columns(Lease, {"id": []}, nots="")
+
+
+@pytest.mark.parametrize("texts", [["null", "NULL", None, "", " {a, b} ", "é'"], ['"a"', "a\\b", "a\nb", None]])
+def test_texts_that_mean_something_in_an_array_are_stored_and_found_as_they_are(db, texts):
+    leases = LeaseFactory.create_batch(len(texts))
+    for lease, text in zip(leases, texts, strict=True):
+        lease.external_id = text
+    bulk.update(leases, ["external_id"])
+    assert list(Lease.objects.order_by("id").values_list("external_id", flat=True)) == texts
+    assert Lease.objects.filter(external_id__any=texts).count() == len(texts) - 1
