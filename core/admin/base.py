@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from django import forms
@@ -27,6 +28,7 @@ from core.admin.history.links import to_archive
 from core.admin.resubmission import TOKEN_FIELD
 from core.db import replica
 from core.db.counting import CappedPaginator
+from core.db.deadlocks import retry_deadlock
 from core.db.fields import EncryptedJSONField
 from core.db.locks import advisory_lock
 from core.errors import Problem
@@ -179,15 +181,20 @@ class ScopedAdmin(admin.ModelAdmin[M]):
     ) -> HttpResponse:
         if request.method != "POST":
             return super().changeform_view(request, object_id, *args, **kwargs)
+        view = partial(super().changeform_view, request, object_id, *args, **kwargs)
+
+        @transaction.atomic
+        def save() -> HttpResponse:
+            if object_id:
+                # Each save sees the one before. Not a row lock, as services lock other rows first.
+                advisory_lock("forms", object_id)
+            return view()
+
         try:
-            with transaction.atomic():
-                if object_id:
-                    # Each save sees the one before. Not a row lock, as services lock other rows first.
-                    advisory_lock("forms", object_id)
-                return super().changeform_view(request, object_id, *args, **kwargs)
+            return retry_deadlock(save)
         except Problem as problem:
             request.refusal = problem  # type: ignore[attr-defined]
-            return super().changeform_view(request, object_id, *args, **kwargs)
+            return view()
 
     def get_form(self, request: HttpRequest, obj: M | None = None, change: bool = False, **kwargs: Any) -> Any:
         form: Any = super().get_form(request, obj, change, **kwargs)
@@ -243,8 +250,9 @@ class ScopedAdmin(admin.ModelAdmin[M]):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        view = partial(super().delete_view, request, object_id, extra_context)
         try:
-            return self._elsewhere(request, object_id) or super().delete_view(request, object_id, extra_context)
+            return self._elsewhere(request, object_id) or retry_deadlock(view)
         except Problem as problem:
             self.message_user(request, problem.in_plain_words(), messages.ERROR)
             return self.response_post_save_change(request, self.model())
@@ -278,9 +286,7 @@ class ScopedAdmin(admin.ModelAdmin[M]):
         results = []
         for row in rows:
             try:
-                with transaction.atomic():
-                    result = service(row)
-                results.append(result)
+                results.append(retry_deadlock(partial(transaction.atomic(service), row)))
             except Problem as problem:
                 self.message_user(request, f"{row}: {problem.in_plain_words()}", messages.ERROR)
         if succeeded := len(results):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Any, ClassVar
 
 from django.db import IntegrityError, transaction
@@ -26,6 +26,7 @@ from core.api.serializers import Input, Output, shared
 from core.api.user_ids import UserIds
 from core.api.withholding import WITHHELD, private_fields, withhold
 from core.db import replica
+from core.db.deadlocks import retry_deadlock
 from core.db.transactions import indexed_transaction
 from core.errors import Invalid, MethodNotAllowed, NotFound, Unauthenticated
 
@@ -50,6 +51,7 @@ class ApiViewSet(ViewSet):
     body: dict[str, Any]  # The validated body.
     query: dict[str, Any]  # The validated query string.
     ignored: Mapping[str, Any] = {}  # The read-only fields of an object that was read and is sent back.
+    _has_written = False
 
     @property
     def operation(self) -> Operation:
@@ -136,14 +138,18 @@ class ApiViewSet(ViewSet):
         self.body = self.parse_body()
         if not operation.writes:
             return self._call_action()
-        atomic = indexed_transaction() if operation.bulk or operation.large else transaction.atomic()
-        write = atomic(partial(run_once, request, self.actor, self._call_action))
         try:
-            return write()
+            return retry_deadlock(self._write)
         except IntegrityError:
             # A parallel request took the same unique value. The second try sees its row, and answers accordingly.
+            return retry_deadlock(self._write)
+
+    def _write(self) -> HttpResponse:
+        if self._has_written:  # An action may use its body up.
             self.body = self.parse_body()
-            return write()
+        self._has_written = True
+        with indexed_transaction() if self.operation.bulk or self.operation.large else transaction.atomic():
+            return run_once(self.request, self.actor, self._call_action)
 
     def _call_on_replica(self) -> HttpResponse:
         query = getattr(self, "query", {})

@@ -1,7 +1,6 @@
 """Pages behind signed links. GET and HEAD only ask, because mail scanners follow links."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import wraps
 
 from django.db import transaction
@@ -13,6 +12,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
 from core.crypto.links import unsign
+from core.db.deadlocks import retry_deadlock
 from core.errors import NotFound, Problem
 from core.language.speaking import switchable
 from core.language.tags import wording_locale
@@ -37,8 +37,8 @@ def signed_page(purpose: str) -> Callable[[Page], Callable[..., HttpResponse]]:
                 try:
                     if (values := unsign(purpose, token)) is None:
                         raise NotFound("No such link.")
-                    with transaction.atomic() if request.method == "POST" else nullcontext():
-                        response = page(request, values)
+                    serve = transaction.atomic(page) if request.method == "POST" else page
+                    response = retry_deadlock(lambda: serve(request, values))
                 except NotFound:
                     text = gettext("It is incomplete, or what it was for is gone.")
                     response = say(request, gettext("This link does not work"), text, 404)

@@ -23,6 +23,7 @@ from accounts.models import User
 from accounts.preferences.links import link_actor, speak_to
 from core import records
 from core.actors import Actor
+from core.db.deadlocks import retry_deadlock
 from core.errors import Problem, TooMany
 from core.http.pages import browser_locale, say, signed_page
 from core.language.speaking import switchable
@@ -74,7 +75,7 @@ def by_login(request: HttpRequest) -> HttpResponse:
             return _log_in(request)
         speak_to(user)
         actor = Actor("user", user.as_actor().name, user.id, ip=request.META.get("REMOTE_ADDR", ""))
-        return _page(request, user, actor, has_login=True)
+        return retry_deadlock(lambda: _page(request, user, actor, has_login=True))
 
 
 def _logged_in(request: HttpRequest) -> User | None:

@@ -4,7 +4,7 @@ Whoever holds it therefore never waits for one of those: they take the rows that
 sweep. It is not split by pool, because a quota and a bulk call both span pools.
 
 A transaction of several steps, such as an import's batch, can hold it from one step and wait for a row in the next.
-PostgreSQL then rolls one of the two back, whole, and its caller tries again.
+PostgreSQL then rolls one of the two back, whole, and `retry_deadlock` runs it again.
 """
 
 from collections.abc import Iterable

@@ -1,11 +1,11 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 
 import pytest
-from django.db import OperationalError, connection, transaction
+from django.db import connection, transaction
 
+from leases.members.access import issue_member_link
 from leases.models import Lease, LeaseRequest
 from leases.pools.granting import SERVE
 from leases.pools.locks import lock_pools
@@ -59,7 +59,11 @@ def test_a_resource_that_was_locked_for_something_else_is_granted_by_the_sweep(o
     assert granted() == [1]
 
 
-def start_release(threads, api, lease_id):
+def release_call(api, lease_id):
+    return partial(Api(api.secret).post, f"/leases/{lease_id}/cancel")
+
+
+def start_release(threads, call):
     """Release in another transaction, which has got as far as waiting for `lock_pools` when this returns."""
 
     def is_waiting():
@@ -68,7 +72,7 @@ def start_release(threads, api, lease_id):
             return cursor.fetchone()
 
     lock_pools()
-    release = threads.submit(at_once, partial(Api(api.secret).post, f"/leases/{lease_id}/cancel"))
+    release = threads.submit(at_once, call)
     wait_until(is_waiting)
     return release
 
@@ -78,20 +82,24 @@ def test_a_release_frees_its_quota_when_it_commits_and_its_holder_is_served_then
     ResourceFactory.create_batch(2, type="gpu", policy_id=policy.id)
     own, other, early, late = map(ask, [owner, UserFactory(), owner, UserFactory()])
     with ThreadPoolExecutor(1) as threads, transaction.atomic():
-        start_release(threads, api, own.lease_id)
+        start_release(threads, release_call(api, own.lease_id))
         cancel_lease(other.lease_id, actor=SETUP)
         assert granted() == [own.number, other.number, late.number]
     assert granted() == [own.number, other.number, early.number, late.number]
 
 
-def test_a_deadlock_with_a_transaction_of_several_steps_loses_neither_release_nor_grant(api, clock):
-    machine = ResourceFactory(type="gpu")
+@pytest.mark.parametrize("by_link", [False, True])
+def test_a_deadlock_with_a_transaction_of_several_steps_is_not_seen_by_the_one_who_releases(api, client, by_link):
+    policy = create_policy({"name": "Lab", "holder_can_release": True}, actor=SETUP)
+    machine = ResourceFactory(type="gpu", policy_id=policy.id)
     first, _, _ = map(ask, UserFactory.create_batch(3))
-    with ThreadPoolExecutor(1) as threads, suppress(OperationalError), transaction.atomic():
-        release = start_release(threads, api, first.lease_id)
-        lock_resources([machine.id])  # PostgreSQL ends one of the two, nearly always the one that waited first.
-    if (answer := release.result()[0]).status_code == 503:
-        answer = Api(api.secret).post(f"/leases/{first.lease_id}/cancel")
-    assert answer.status_code == 200
+    link = issue_member_link(first.holder_id, actor=SETUP)
+    page = partial(client.post, link.url, {"do": "release", "id": first.lease_id})
+    with ThreadPoolExecutor(1) as threads, transaction.atomic():
+        with connection.cursor() as cursor:
+            cursor.execute("SET LOCAL deadlock_timeout = '1min'")  # So that the release is the one that is ended.
+        release = start_release(threads, page if by_link else release_call(api, first.lease_id))
+        lock_resources([machine.id])
+    assert release.result()[0].status_code == (302 if by_link else 200)
     assert granted() == [1, 2]
     assert Lease.objects.filter(ended_at=None).count() == 1
