@@ -249,6 +249,27 @@ def test_rent_and_its_payments_come_back_from_the_archive(let, go_to, api):
     assert [(each.amount_paid, each.period_end) for each in live(lease)] == [(950, date(2027, 2, 28))]
 
 
+@pytest.mark.parametrize(
+    ("typed", "written"),
+    [
+        ([("02-01", "Deposit")], ["02-01", "03-01"]),
+        ([("02-01", "")], ["02-01", "03-01"]),
+        ([("03-01", "Mietkaution")], ["02-01", "03-01"]),
+        ([("02-01", "Rent deposit"), ("03-01", "")], ["02-01"]),
+        ([("02-01", "Rent, by direct deposit")], ["03-01"]),
+        ([("02-01", ""), ("02-01", "")], ["03-01"]),
+    ],
+)
+def test_a_deposit_that_equals_the_rent_is_owed_on_top_of_it(let, go_to, api, typed, written):
+    lease = let(payment_period=None)
+    for day, reference in typed:
+        payment = {"lease_id": lease["id"], "due_date": f"2027-{day}", "amount": "900", "reference": reference}
+        api.post("/payments", payment, expect=201)
+    api.patch(f"/leases/{lease['id']}", {"payment_period": "P1M"}, expect=200)
+    go_to("2027-01-18")
+    assert ledger(lease) == sorted(f"2027-{day} 900.00" for day in [*written, *(day for day, _ in typed)])
+
+
 def test_rent_that_was_typed_in_is_not_written_again_and_outlasts_the_billing(let, go_to, api):
     lease = let(payment_period=None)
     for day, amount in [("2027-02-03", "900"), ("2027-02-03", "75"), ("2027-03-29", "900"), ("2027-09-01", "900")]:
