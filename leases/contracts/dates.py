@@ -161,10 +161,10 @@ def roll_on(lease: Lease, policy: NoticePolicy, now: datetime) -> int:
     return times
 
 
-def count_from_new_end(lease: Lease, *, moved: bool = True) -> None:
-    """Someone has set the end or the renewal term, so renewals count from the present end."""
-    lease.renewed_from = None
-    if moved and lease.decision == Decision.NOTICE:
+def count_from_new_end(lease: Lease) -> None:
+    """Someone has set the end, so renewals count from it."""
+    lease.renewed_from = lease.former_renewals = None
+    if lease.decision == Decision.NOTICE:
         lease.end_without_notice = lease.ends_at
 
 

@@ -7,7 +7,7 @@ from django.conf import settings
 
 from core.errors import Invalid
 from core.values.localtime import day_start, to_local, to_utc, zone
-from core.values.periods import parse_period
+from core.values.periods import Period, parse_period
 from core.values.text import long_date
 from leases import terms
 from leases.contracts import dates
@@ -108,10 +108,23 @@ def is_old_end(lease: Lease, policy: NoticePolicy, end: datetime | None) -> bool
     """Whether the lease had this end before a renewal or its notice, as a spreadsheet may still have it."""
     if lease.decision == Decision.NOTICE and end == lease.end_without_notice:
         return True
-    if not (end and lease.ends_at and (first := lease.renewed_from)):
-        return False
-    if not (first < end < lease.ends_at and (renewal := dates.renewal_of(lease, policy))):
+    return end is not None and any(_passed_through(lease, end, *run) for run in renewal_runs(lease, policy) or ())
+
+
+def renewal_runs(lease: Lease, policy: NoticePolicy) -> list[list[Any]] | None:
+    """The lease's `former_renewals`, and after them those under its present renewal term."""
+    if not (lease.renewed_from and lease.ends_at):
+        return lease.former_renewals or None
+    renewal, last = dates.renewal_of(lease, policy), lease.end_without_notice or lease.ends_at
+    term = str(renewal) if isinstance(renewal, Period) else renewal
+    return [*(lease.former_renewals or ()), [lease.renewed_from.isoformat(), last.isoformat(), term]]
+
+
+def _passed_through(lease: Lease, end: datetime, since: str, until: str, term: str | int | None) -> bool:
+    first = datetime.fromisoformat(since)
+    if not (term and first < end <= datetime.fromisoformat(until)):
         return end == first
+    renewal = parse_period(term) if isinstance(term, str) else term
     times = round((end - first).total_seconds() / dates.seconds_in(renewal))
     return end == dates.end_after(lease, first, renewal, times)
 

@@ -29,7 +29,7 @@ class Leases(Kind):
     companions = [(Payment, "lease_id")]
     internal = (
         *("whole_days", "exclusive", "currency", "grace_limit", "term_number", "armed_at", "renewal_refused"),
-        *("last_notice_at", "minds_hours", "deadline_at", "renewed_from", "end_without_notice"),
+        *("last_notice_at", "minds_hours", "deadline_at", "renewed_from", "former_renewals", "end_without_notice"),
     )
     labels = {
         "state": "status",

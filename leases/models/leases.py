@@ -75,6 +75,8 @@ class Lease(Record, Scheduled):
     cancel_by = models.DateField(null=True, editable=False)  # The last day of the next deadline, or of the final one.
     deadline_at = models.DateTimeField(null=True, editable=False)  # That day's end, while notice can still be given.
     renewed_from = models.DateTimeField(null=True, editable=False)  # The end that its automatic renewals count from.
+    # The runs of renewals under earlier renewal terms, each as its first end, its last end and the term.
+    former_renewals = models.JSONField(null=True, editable=False)
     decision = models.CharField(max_length=6, choices=Decision, blank=True, editable=False)
     notice_given_on = models.DateField(null=True, editable=False)
     end_without_notice = models.DateTimeField(null=True, editable=False)  # What taking the notice back restores.
@@ -117,7 +119,9 @@ class Lease(Record, Scheduled):
             models.Index(fields=["manager", "due_at"], condition=Q(manager__isnull=False), name="lease_manager"),
             models.Index(fields=["ends_at"], condition=Q(ended_at__isnull=True), name="lease_ending"),
             # With this, a queue reads no lease that has ended.
-            models.Index(fields=["resource"], condition=Q(ended_at=None, exclusive=True), name="lease_booked"),
+            models.Index(
+                fields=["resource", "ends_at"], condition=Q(ended_at=None, exclusive=True), name="lease_booked"
+            ),
             models.Index(
                 fields=["resource", "grace_until"], condition=Q(grace_until__isnull=False), name="lease_grace"
             ),

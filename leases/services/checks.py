@@ -43,7 +43,8 @@ class Reader:
         if "amount" in values or "currency" in values:
             fields["currency"] = currency = money.clean_currency(values.get("currency", lease.currency))
             fields["amount_minor"] = money.to_minor(values.get("amount", lease.amount), currency)
-        end, renewed = lease.ends_at, (lease.renewed_from, lease.auto_renewals)
+        end, renewed = lease.ends_at, (lease.renewed_from, lease.former_renewals, lease.auto_renewals)
+        runs = reading.renewal_runs(lease, self._policies.of(lease)) if lease.renewed_from else None
         changed = lease.assign(fields)
         for name in PEOPLE:
             if name in changed and fields[name] and fields[name] not in self._users:
@@ -57,6 +58,9 @@ class Reader:
                 raise Invalid("No such resource.", field="resource_id")
             lease.resource, lease.exclusive = resource, resource.exclusive
             changed.append("resource_id")
+        if runs and not {"renewal_term", "auto_renew"}.isdisjoint(changed):
+            # The ends that it has left behind are remembered, so that a spreadsheet which still has one moves nothing.
+            lease.former_renewals, lease.renewed_from = runs, None
         if not reading.DATED.isdisjoint(changed):
             self._settle_term(lease, values, changed, end, renewed)
         if "reserved_until" in changed and lease.reserved_until:
@@ -64,19 +68,18 @@ class Reader:
         return changed + apply_rent(lease, values, changed, self._now)
 
     def _settle_term(
-        self, lease: Lease, values: dict[str, Any], changed: list[str], end: datetime | None, renewed: tuple[Any, int]
+        self, lease: Lease, values: dict[str, Any], changed: list[str], end: datetime | None, renewed: tuple[Any, ...]
     ) -> None:
         """Check the term and bring it up to date. `end` and `renewed` are what the lease had before."""
         reading.check(lease, changed, values)
-        # One that stops renewing remembers its first end, so that a spreadsheet which still has it ends nothing.
-        if "ends_at" in changed or (lease.auto_renew and not {"renewal_term", "auto_renew"}.isdisjoint(changed)):
-            dates.count_from_new_end(lease, moved="ends_at" in changed)
+        if "ends_at" in changed:
+            dates.count_from_new_end(lease)
         reading.catch_up(lease, self._policies.of(lease), self._now)
         if "ends_at" not in changed:
             changed += ["ends_at"] * (lease.ends_at != end)
         elif lease.ends_at == end and not lease._state.adding:  # An old end, which renews to the one that it had.
             changed.remove("ends_at")
-            lease.renewed_from, lease.auto_renewals = renewed
+            lease.renewed_from, lease.former_renewals, lease.auto_renewals = renewed
         elif lease.term and "term" not in changed and not ("starts_at" in changed and values.get("term")):
             lease.term = ""  # It no longer gives the end.
             changed.append("term")

@@ -81,3 +81,22 @@ def test_a_register_that_stops_the_renewals_keeps_the_present_term(load, go_to):
     go_to("2028-03-01")
     assert [load(renews="No"), load(renews="No")] == [{"updated": 1}, UNCHANGED]
     assert Lease.objects.get().last_day == date(2029, 1, 31)
+
+
+@pytest.mark.parametrize("stale_end", ["2028-01-31", "2029-01-31"])
+def test_a_stale_register_moves_no_end_once_the_renewal_term_has_changed(load, go_to, stale_end):
+    load()
+    go_to("2029-03-01")
+    assert [load(stale_end, "7 months"), load(stale_end, "7 months")] == [{"updated": 1}, UNCHANGED]
+    assert Lease.objects.get().last_day == date(2030, 1, 31)
+    go_to("2029-12-01")
+    assert [load(stale_end, "5 years"), load(stale_end, "5 years")] == [{"updated": 1}, UNCHANGED]
+    assert Lease.objects.get().last_day == date(2030, 8, 31)
+
+
+def test_a_register_can_still_set_another_end_after_the_renewal_term_has_changed(api, load, go_to):
+    load()
+    go_to("2028-03-01")
+    api.patch(f"/leases/{Lease.objects.get().id}", {"renewal_term": "P7M"}, expect=200)
+    assert [load(renews="7 months"), load("2028-10-31", "7 months")] == [UNCHANGED, {"updated": 1}]
+    assert Lease.objects.get().last_day == date(2028, 10, 31)
