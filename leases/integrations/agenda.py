@@ -27,14 +27,14 @@ def notices_ahead(person: User, until: datetime, actor: Actor) -> Iterator[Agend
     soonest = Lease.objects.filter(concerned, due_at__lte=until).select_related("resource").order_by("due_at")
     leases = list(soonest[:MAX_LEASES])
     policies, keys = Policies.for_leases(leases), set(keys_of(person.id))
-    planner = hours.Planner(leases, policies, timezone.now())
+    planner = hours.Planner(leases, policies, timezone.now(), only=person.id)
     for lease in leases:
         url = reverse("admin:leases_lease_change", args=[lease.id])
         if not _is_told(person, keys, lease, policies):
             yield AgendaEntry(None, f"The policy of the lease of {lease.resource} does not tell them.", url)
             continue
         policy = policies.of(lease)
-        moves = [each for each in planner.moves(lease) if each.way.user_id == person.id and is_moved(each)]
+        moves = [each for each in planner.moves(lease) if is_moved(each)]
         for at, what in _notices(lease, policy):
             text, own = (
                 f"A notice that the lease of {lease.resource} {what}",

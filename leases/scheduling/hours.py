@@ -2,19 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from functools import cache
 from typing import Any
 from uuid import UUID
 
 from accounts.hours.outlines import load_outlines
 from accounts.preferences.categories import LEASES
-from accounts.selectors.groups import member_ids
 from leases.models import Lease, NoticePolicy, Status
 from leases.scheduling import planning
 from leases.scheduling.audience import audience
 from leases.selectors import Policies
 from notifications.outbox.landing import FURTHEST_MOVE, Slot
-from notifications.outbox.timing import MAX_MEMBERS, Move, Timing
+from notifications.outbox.members import Audience, going_early, stand_ins
+from notifications.outbox.timing import Move, Timing, Way
 
 
 def _slots(lease: Lease, policy: NoticePolicy) -> list[Slot]:
@@ -31,13 +30,13 @@ def is_near(lease: Lease, policy: NoticePolicy) -> bool:
 class Planner:
     """The hours of those whom these leases tell. Where nobody keeps any, that takes one query to learn."""
 
-    def __init__(self, leases: Sequence[Lease], policies: Policies, now: datetime) -> None:
-        members = cache(lambda keys: member_ids(keys, limit=MAX_MEMBERS))
+    def __init__(self, leases: Sequence[Lease], policies: Policies, now: datetime, *, only: UUID | None = None) -> None:
+        """With `only`, that person is taken to be told of each, and nobody else is read."""
         self._policies = policies
-        told = {
-            each: dict.fromkeys([*audience(each, policies), *members(tuple(policies.large_groups(policies.of(each))))])
-            for each in leases
-        }
+        named = {each: [only] if only else audience(each, policies) for each in leases}
+        large = {} if only else {each: keys for each in leases if (keys := policies.large_groups(policies.of(each)))}
+        self._members = stand_ins({each.id: Audience(keys, named[each]) for each, keys in large.items()}, now)
+        told = {each: [*ids, *self._members.get(each.id, ())] for each, ids in named.items()}
         outlines = load_outlines(user_id for ids in told.values() for user_id in ids)
         self._people: dict[UUID, list[UUID]] = {}
         for lease, ids in told.items():
@@ -47,12 +46,15 @@ class Planner:
 
     def moves(self, lease: Lease) -> list[Move]:
         """Where the notices that are still owed land, for each person and channel that has hours."""
+        return [move for move, _ in self._moves(lease)]
+
+    def _moves(self, lease: Lease) -> list[tuple[Move, Slot]]:
         if not (people := self._people.get(lease.id)):
             return []
         policy = self._policies.of(lease)
         slots, since = _slots(lease, policy), max(self._timing.now, lease.starts_at or self._timing.now)
         chains = (self._timing.ways(lease.id, each, LEASES, policy.channels, policy.fallback) for each in people)
-        return [move for ways in chains for move, _ in self._timing.chain_moves(ways, slots, since)]
+        return [each for ways in chains for each in self._timing.chain_moves(ways, slots, since)]
 
     def plan(self, lease: Lease) -> None:
         """Bring `due_at` forward to the first notice that goes early."""
@@ -61,8 +63,17 @@ class Planner:
             early = [move.landing.at for move in moves if move.landing.is_early]
             lease.due_at = min(filter(None, [lease.due_at, *early]))
 
-    def take_early(self, lease: Lease) -> Iterator[tuple[Move, dict[str, Any]]]:
-        return self._timing.take_early(self.moves(lease))
+    def take_early(self, lease: Lease) -> Iterator[tuple[Way | None, dict[str, Any]]]:
+        """The way and the `timing` of each notice that is due to go early. One with no way is for large groups."""
+        moves = dict(self._moves(lease))
+        members, for_groups = set(self._members.get(lease.id, ())), set()
+        for move, timing in self._timing.take_early(list(moves)):
+            if move.way.user_id in members:
+                for_groups.add(moves[move])
+            else:
+                yield move.way, timing
+        for slot in for_groups:
+            yield None, going_early(slot, _slots(lease, self._policies.of(lease)))
 
 
 def near(leases: Iterable[Lease], policies: Policies) -> list[Lease]:

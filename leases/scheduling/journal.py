@@ -23,7 +23,7 @@ from leases.scheduling.duty_names import EXPIRE
 from leases.selectors import Policies
 from notifications import outbox
 from notifications.outbox import groups
-from notifications.outbox.timing import Move
+from notifications.outbox.timing import Way
 from notifications.webhooks import events
 
 STEP_FIELDS = [
@@ -238,9 +238,9 @@ class Journal:
                     self._notices += (self._early_notice(lease, *each) for each in planner.take_early(lease))
                 planner.plan(lease)
 
-    def _early_notice(self, lease: Lease, move: Move, timing: dict[str, Any]) -> notices.Notice:
+    def _early_notice(self, lease: Lease, way: Way | None, timing: dict[str, Any]) -> notices.Notice:
         kind = notices.warning_for(lease, self.policies.of(lease))
-        return notices.Notice(kind, lease, self._early[lease.id], early=(move.way, timing))
+        return notices.Notice(kind, lease, self._early[lease.id], early=(way, timing))
 
     def _finish(self, leases: Sequence[Lease]) -> None:
         bulk.update(list(self._granted.values()), ["last_fencing_token"])

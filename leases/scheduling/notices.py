@@ -53,7 +53,8 @@ class Notice(NamedTuple):
     due_at: datetime | None
     payment: Payment | None = None
     imported: bool = False  # An import caused it, so it passes the holder over and goes in a digest.
-    early: tuple[timing.Way, dict[str, Any]] | None = None  # It goes ahead of one night, with this `timing`.
+    # It goes ahead of one night, with this `timing`. With no way, it is for the members of large groups.
+    early: tuple[timing.Way | None, dict[str, Any]] | None = None
     escalates: bool = False  # The last of a deadline, which also goes to the second person or group.
 
 
@@ -81,6 +82,8 @@ def send(notices: Sequence[Notice], policies: Policies, now: datetime) -> None:
     """Put the notices into the outbox."""
     if early := [notice for notice in notices if notice.early]:
         outbox.enqueue(_Batch(early, policies, now).ahead_of_nights())
+    if for_members := [notice for notice in early if notice.early and not notice.early[0]]:
+        groups.tell(_Batch(for_members, policies, now).for_large_groups())
     batch = _Batch([notice for notice in notices if not notice.early], policies, now)
     if drafts := batch.for_those_named() + batch.for_administrators():
         outbox.enqueue(drafts)
@@ -121,7 +124,8 @@ class _Batch:
         return drafts
 
     def ahead_of_nights(self) -> list[outbox.Draft]:
-        early = [(notice, *notice.early) for notice, _ in self._addressed if notice.early]
+        ahead = ((notice, *notice.early) for notice, _ in self._addressed if notice.early)
+        early = [(notice, way, when) for notice, way, when in ahead if way]
         counts, drafts = Counter((way.user_id, way.channel) for _, way, _ in early), []
         people = _load_people([user_id for user_id, _ in counts])
         for notice, way, when in early:
@@ -137,6 +141,8 @@ class _Batch:
         for notice, users, keys in named:
             bundle = notice.imported or any(counts[key] > SINGLY for key in keys)
             draft = self._draft(notice, self._about(notice.lease), groups.ANYONE, Person("", "", True), bundle)
+            if notice.early:
+                draft.timing = notice.early[1]
             passed_over = [notice.lease.holder_id] if notice.imported and notice.lease.holder_id else []
             second = self._policies.large_second_group(self._policies.of(notice.lease)) if notice.escalates else []
             context = {"deciding": second} if second else {}

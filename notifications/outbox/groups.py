@@ -15,12 +15,14 @@ from django.utils import timezone
 
 from accounts.selectors.groups import group_names, member_ids
 from core.db import bulk
+from core.db.locks import advisory_lock
 from core.jobs import wake
 from core.jobs.batches import in_batches, process_due
 from core.language.speaking import localised, speaking
 from core.language.stored import phrases_in, restore_phrases
 from core.registry import registered
 from notifications.models import GroupSend, Notification
+from notifications.outbox import members
 from notifications.outbox.countdowns import Countdown
 from notifications.outbox.drafts import Draft
 from notifications.outbox.reach import Reach
@@ -105,14 +107,17 @@ def _write_page(sends: list[GroupSend], now: datetime) -> None:
     """Small groups share a page. A large one then goes to the back of the queue, so that it delays no other."""
     page_of = cache(lambda keys, after: member_ids(keys, limit=PAGE, after=after))
     drafts: list[Draft] = []
-    rows, finished, room = [], [], PAGE
+    rows, early, finished, room = [], [], [], PAGE
     for send in sends:
         if room <= 0:
             break
         ids, without, shared = page_of(tuple(send.groups), send.written_to), set(map(UUID, send.without)), _read(send)
-        own = [Draft(user_id=user_id, **shared) for user_id in ids if user_id not in without]
-        if send.context:
-            rows += _personalised(prepare(own), shared["source_type"], send.context)
+        wanted = [user_id for user_id in ids if user_id not in without]
+        own = (Draft(user_id=user_id, **shared) for user_id in wanted)
+        if members.SLOTS in (shared.get("timing") or ()):
+            early.append((shared, wanted))
+        elif send.context:
+            rows += _personalised(prepare(list(own)), shared["source_type"], send.context)
         else:
             drafts += own
         room -= len(ids)
@@ -122,6 +127,11 @@ def _write_page(sends: list[GroupSend], now: datetime) -> None:
             GroupSend.objects.filter(id=send.id).update(written_to=ids[-1], due_at=now)
     if rows := rows + prepare(drafts):
         store(rows)
+    for shared, wanted in sorted(early, key=lambda each: each[0]["source_id"]):
+        # Two sends of one source can overlap, and each has to see whom the other has told.
+        advisory_lock("early messages", str(shared["source_id"]))
+        if drafts := members.early_drafts(shared, wanted, now):
+            store(prepare(drafts))
     bulk.delete(GroupSend, "id", finished)
     wake(DUTY)
 

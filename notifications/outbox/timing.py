@@ -12,7 +12,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from accounts.channels import CHANNELS, Channel
 from accounts.fallback import Step
@@ -32,7 +32,6 @@ from notifications.states import NOT_GOING, Reason, Status
 
 KEY = "timing"
 ANY_TIME = Hours(zone("UTC"), ())
-MAX_MEMBERS = 10_000  # Of groups, for whom a message can go early. They are all read whenever it is planned.
 AHEAD: dict[str, str] = {
     Reason.QUIET_HOURS: "before their quiet hours begin",
     Reason.SEND_WINDOW: "before the sending hours end",
@@ -168,8 +167,7 @@ class Timing:
 
     @cached_property
     def _told(self) -> defaultdict[tuple[Way, datetime], list[Told]]:
-        recent = Q(send_by__gte=self.now - FURTHEST_MOVE) | Q(due_at__isnull=False)
-        rows = selectors.about(self._source_ids).filter(recent, user__any=self._user_ids).exclude(status__in=NOT_GOING)
+        rows = recently_told(self._source_ids, self.now).filter(user__any=self._user_ids)
         told = defaultdict(list)
         columns = ("source_id", "user", "channel", "content", "sent_at", "read_at", "withdrawn")
         for row in rows.order_by("id").only(*columns):
@@ -180,6 +178,12 @@ class Timing:
                 for channel, own_time in timing.get("steps", ()) if row.read_at else ():
                     told[way._replace(channel=channel), event].append(Told(at, True, (_read(own_time),)))
         return told
+
+
+def recently_told(source_ids: Iterable[UUID], now: datetime) -> QuerySet[Notification]:
+    """The messages of these sources that another could give way to."""
+    recent = Q(send_by__gte=now - FURTHEST_MOVE) | Q(due_at__isnull=False)
+    return selectors.about(set(source_ids)).filter(recent).exclude(status__in=NOT_GOING)
 
 
 def about(event: datetime, *, is_repeat: bool = False) -> dict[str, Any]:

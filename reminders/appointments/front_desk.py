@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils.translation import gettext, gettext_noop
 
 from accounts.models import User
-from accounts.selectors.groups import member_ids
+from accounts.selectors.groups import all_member_ids
 from accounts.selectors.users import administrator_ids
 from accounts.services.organisation import load_organisation
 from core.language.speaking import phrase
@@ -21,7 +21,6 @@ from reminders.appointments.wording import TO_FRONT_DESK
 from reminders.models import Reminder
 
 SOURCE = "answer"
-MAX_STAFF = 200
 MAX_LISTED = 10
 NO_CATEGORY = ""  # So that no opt-out or digest holds it back.
 
@@ -36,7 +35,7 @@ STOPPED = gettext_noop("Stopped our texts, and may have meant to cancel")
 def staff_ids() -> list[UUID]:
     """The front desk. Where no message would reach it, the administrators too."""
     organisation = load_organisation()
-    named = set(member_ids([organisation.front_desk_group], limit=MAX_STAFF) if organisation.front_desk_group else ())
+    named = set(all_member_ids([organisation.front_desk_group]) if organisation.front_desk_group else ())
     if organisation.front_desk_id:
         named.add(organisation.front_desk_id)
     reach = Reach(named)

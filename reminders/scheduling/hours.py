@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from accounts.selectors.groups import member_ids
 from notifications.outbox.landing import FURTHEST_MOVE, Slot, Told
-from notifications.outbox.timing import MAX_MEMBERS, Move, Timing, Way, gives_way, slots_after
+from notifications.outbox.members import Audience, going_early, stand_ins
+from notifications.outbox.timing import Move, Timing, Way, gives_way, slots_after
 from notifications.states import Priority
 from reminders.models import Occurrence, Reminder
 from reminders.scheduling.timetable import Firing, Timetable, last_useful_moment, repeats_within_a_day
@@ -26,7 +25,7 @@ class Early(NamedTuple):
     """One message that is due to go ahead of its lead time."""
 
     firing: Firing
-    way: Way
+    way: Way | None  # None for the members of its groups.
     timing: dict[str, object]
 
 
@@ -49,10 +48,13 @@ class Planner:
         self, reminders: Sequence[Reminder], now: datetime, *, members: bool = True, only: UUID | None = None
     ) -> None:
         """Without `members`, groups are left out. With `only`, nobody else is read."""
-        in_groups = cache(lambda keys: member_ids(keys, limit=MAX_MEMBERS) if members else [])
+        movable = list(filter(can_be_moved, reminders))
+        with_groups = [each for each in movable if each.recipient_groups] if members and not only else []
+        audiences = {each.id: Audience(each.recipient_groups, _named(each)) for each in with_groups}
+        self._members = stand_ins(audiences, now)
         self._people: dict[UUID, list[UUID]] = {}
-        for each in filter(can_be_moved, reminders):
-            told = [only] if only else [each.user_id, *map(UUID, each.recipients), *in_groups(each.recipient_groups)]
+        for each in movable:
+            told = [only] if only else [*_named(each), *self._members.get(each.id, ())]
             self._people[each.id] = [key for key in dict.fromkeys(told) if not (each.personal and key == each.user_id)]
         self.timing = Timing(self._people, (key for ids in self._people.values() for key in ids), now)
         self._since = {each.id: each.next_at for each in reminders}
@@ -73,8 +75,15 @@ class Planner:
 
     def take_early(self, reminder: Reminder) -> Iterator[Early]:
         moves = dict(self._moves(reminder, self.chains(reminder)))
+        members, for_groups = set(self._members.get(reminder.id, ())), set()
         for move, timing in self.timing.take_early(list(moves)):
-            yield Early(moves[move], move.way, timing)
+            if move.way.user_id in members:
+                for_groups.add(moves[move])
+            else:
+                yield Early(moves[move], move.way, timing)
+        for firing in for_groups:
+            pending = _pending(Timetable(reminder), firing.event, reminder.next_at or firing.at)
+            yield Early(firing, None, going_early(_slot(reminder, firing), (_slot(reminder, each) for each in pending)))
 
     def note_firing(self, reminder: Reminder, fired: Occurrence) -> None:
         """Count the messages of a firing that is about to be stored as told."""
@@ -135,6 +144,10 @@ def plan_all(reminders: Sequence[Reminder], now: datetime) -> None:
     planner = Planner(reminders, now)
     for reminder in reminders:
         planner.plan(reminder)
+
+
+def _named(reminder: Reminder) -> list[UUID]:
+    return [reminder.user_id, *map(UUID, reminder.recipients)]
 
 
 def _pending(timetable: Timetable, event: datetime, since: datetime) -> list[Firing]:

@@ -76,7 +76,16 @@ def send(
         asking.add_questions(rows, by_event)
         invitations.attach_events(rows, by_event)
     outbox.store(rows)
-    groups.tell([_to_groups(*each, keys, names, unreached) for each in fired if (keys := groups_told(*each))])
+    sends = [_to_groups(*each, keys, names, unreached) for each in fired if (keys := groups_told(*each))]
+    for reminder, occurrence in fired if early else ():
+        ahead = early.get(occurrence.id, ())
+        sends += (_early_to_groups(reminder, occurrence, each.timing) for each in ahead if not each.way)
+    groups.tell(sends)
+
+
+def _early_to_groups(reminder: Reminder, occurrence: Occurrence, when: dict[str, object]) -> groups.ToGroups:
+    draft = Draft(user_id=reminder.user_id, timing=when, **_shared(reminder, occurrence, {}, {}))
+    return groups.ToGroups(draft, reminder.recipient_groups, [reminder.user_id, *map(UUID, reminder.recipients)])
 
 
 def _to_groups(
@@ -173,7 +182,7 @@ def _drafts(
         )
         return
     if early:
-        for _, way, when in early:
+        for way, when in ((each.way, each.timing) for each in early if each.way):
             links = _links(reminder, occurrence) if reminder.repeat_minutes and way.user_id == reminder.user_id else ()
             alone: dict[str, Any] = {"channels": [way.channel], "fallback": (), "timing": when, "actions": links}
             yield Draft(user_id=way.user_id, **shared | alone)

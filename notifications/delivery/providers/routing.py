@@ -29,6 +29,10 @@ class Target(NamedTuple):
     secret: str = ""  # What a webhook is signed with.
 
 
+def slack_route(address: str) -> str:
+    return "slack:hook" if "://" in address else "slack:bot"
+
+
 def targets_for(channel: str, recipient: Recipient) -> list[Target]:
     match channel:
         case "email":
@@ -36,8 +40,7 @@ def targets_for(channel: str, recipient: Recipient) -> list[Target]:
         case "sms":
             return [Target("sms", recipient.phone, recipient.phone_hash)] if recipient.phone else []
         case "slack":
-            route = "slack:hook" if "://" in recipient.slack else "slack:bot"
-            return [Target(route, recipient.slack)] if recipient.slack else []
+            return [Target(slack_route(recipient.slack), recipient.slack)] if recipient.slack else []
         case "push":
             return [
                 Target("push:web" if platform == Device.Platform.WEB else "push:fcm", token, device_id=device_id)
