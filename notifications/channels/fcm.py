@@ -15,6 +15,7 @@ from google.auth.transport.requests import Request
 from notifications.channels.base import Fault, Message, SendError
 from notifications.channels.http import ApiForm, HttpTransport, json_of, succeeded
 from notifications.channels.oauth import service_account, validate_key_file
+from notifications.channels.session import GuardedSession
 from notifications.channels.text import MAX_PUSH_TTL, fit_push, seconds_to_live
 
 API_URL = "https://fcm.googleapis.com"
@@ -80,8 +81,8 @@ class Fcm(HttpTransport):
         message.ensure_in_time()
         response = self.post(
             f"{self.config.get('api_url') or API_URL}/v1/projects/{project}/messages:send",
-            data=orjson.dumps(body),
-            headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+            json=body,
+            headers={"Authorization": f"Bearer {token}"},
         )
         answer = json_of(response)
         if succeeded(response):
@@ -95,7 +96,7 @@ class Fcm(HttpTransport):
 
     @cached_property
     def _google(self) -> Request:
-        return Request(self.session)  # Kept, as it closes the session when it is dropped.
+        return Request(GuardedSession(self.client))  # Kept, as it closes the session when it is dropped.
 
     def _token(self) -> str:
         if not self._credentials.valid:

@@ -1,11 +1,11 @@
-"""What every HTTP transport shares: the guarded session, and one reading of statuses and `Retry-After`."""
+"""What every HTTP transport shares: the guarded client, and one reading of statuses and `Retry-After`."""
 
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from time import time
 from typing import Any, ClassVar
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urlencode, urlsplit
 
 import orjson
 import requests
@@ -15,10 +15,12 @@ from requests_hardened.ip_filter import InvalidIPAddress
 
 from notifications.channels import guard
 from notifications.channels.base import Fault, SendError, Transport, secret_fields
+from notifications.channels.guard import Answer
 from notifications.channels.server_slots import server_slot
 
 MIN_SECRET_LENGTH = 6  # A shorter part of a URL, such as "api", is an ordinary word.
 MAX_QUOTE_LENGTH = 500
+FORM_TYPE = "application/x-www-form-urlencoded"
 
 
 def fault_of(status: int) -> Fault:
@@ -30,7 +32,7 @@ def fault_of(status: int) -> Fault:
     return Fault.TRANSIENT if status == 408 or status >= 500 else Fault.PERMANENT
 
 
-def retry_after(response: requests.Response) -> float | None:
+def retry_after(response: Answer) -> float | None:
     """The seconds that an answer asks us to wait. Brevo has a header of its own for them."""
     value = (response.headers.get("Retry-After") or response.headers.get("X-Sib-Ratelimit-Reset", "")).strip()
     if value.isdecimal():
@@ -39,7 +41,7 @@ def retry_after(response: requests.Response) -> float | None:
     return max(0.0, moment - time()) if moment else None
 
 
-def json_of(response: requests.Response) -> dict[str, Any]:
+def json_of(response: Answer) -> dict[str, Any]:
     """The answer's JSON object, or an empty one: error pages often come from a proxy in front of the provider."""
     with suppress(orjson.JSONDecodeError):
         if isinstance(data := orjson.loads(response.content), dict):
@@ -47,7 +49,7 @@ def json_of(response: requests.Response) -> dict[str, Any]:
     return {}
 
 
-def succeeded(response: requests.Response) -> bool:
+def succeeded(response: Answer) -> bool:
     return 200 <= response.status_code < 300
 
 
@@ -71,16 +73,28 @@ class HttpTransport(Transport):
     posts_to_address: ClassVar[bool] = False
 
     @cached_property
-    def session(self) -> requests.Session:
-        return guard.GuardedSession()
+    def client(self) -> guard.Client:
+        return guard.Client()
 
     def close(self) -> None:
-        self.session.close()
+        self.client.close()
 
-    def post(self, url: str, **options: Any) -> requests.Response:
-        """Return any answer at all, or raise `SendError`."""
+    def post(
+        self,
+        url: str,
+        *,
+        data: bytes = b"",
+        form: Mapping[str, Any] | None = None,
+        json: Any = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Answer:
+        """Return any answer at all, or raise `SendError`. The body is one of `data`, `form` and `json`."""
         try:
-            return self.session.post(url, **options)
+            if form is not None:
+                data, headers = urlencode(form).encode(), {"Content-Type": FORM_TYPE, **(headers or {})}
+            elif json is not None:
+                data, headers = orjson.dumps(json), {"Content-Type": "application/json", **(headers or {})}
+            return self.client.request(url, headers or {}, data)
         except (requests.RequestException, ValueError) as error:
             raise self.unanswered(error) from None
 
@@ -92,7 +106,7 @@ class HttpTransport(Transport):
                 raise self.refusal(response, faults.get(response.status_code))
 
     def unanswered(self, error: Exception) -> SendError:
-        """The error for a request that got no answer. The library's own words would quote the URL."""
+        """The error for a request that got no answer."""
         hopeless = Fault.PERMANENT if self.posts_to_address else Fault.PROVIDER
         if isinstance(error, InvalidIPAddress):
             return SendError(hopeless, guard.PRIVATE)
@@ -100,7 +114,7 @@ class HttpTransport(Transport):
             return SendError(hopeless, "The URL, or a credential, has characters that HTTP cannot carry.")
         return SendError(self._own(Fault.PROVIDER), _silence(error))
 
-    def refusal(self, response: requests.Response, fault: Fault | None = None, *, wait: float = 0) -> SendError:
+    def refusal(self, response: Answer, fault: Fault | None = None, *, wait: float = 0) -> SendError:
         """The error for an answer that is not a success. `wait` is the delay where the answer names none."""
         text = response.content.decode(errors="replace")
         for secret in sorted(self._secrets(response), key=len, reverse=True):
@@ -115,10 +129,10 @@ class HttpTransport(Transport):
         """A provider's fault becomes the message's own where each address is a separate server."""
         return Fault.TRANSIENT if self.posts_to_address and fault is Fault.PROVIDER else fault
 
-    def _secrets(self, response: requests.Response) -> set[str]:
+    def _secrets(self, response: Answer) -> set[str]:
         """What an error page might repeat back."""
         found = [str(self.config.get(name) or "") for name in secret_fields(self.config_form)]
-        found.append(str(response.request.headers.get("Authorization", "")).rpartition(" ")[2])
+        found.append(response.request_headers.get("Authorization", "").rpartition(" ")[2])
         if self.posts_to_address:
             url = urlsplit(response.url)
             found += [*url.path.split("/"), *(pair.split("=", 1)[-1] for pair in url.query.split("&"))]
@@ -131,9 +145,6 @@ def _silence(error: Exception) -> str:
         return "No secure connection could be made. Check the server's certificate."
     if isinstance(error, requests.ConnectTimeout):
         return "The server did not take the connection in time."
-    cause: BaseException = error
-    while deeper := cause.__cause__ or cause.__context__:
-        cause = deeper
-    if isinstance(cause, TimeoutError):
+    if isinstance(error, requests.ReadTimeout):
         return "No full answer came in time, so it may have arrived."
-    return f"The connection failed: {getattr(cause, 'strerror', None) or type(cause).__name__}."
+    return f"The connection failed: {error}."

@@ -29,7 +29,7 @@ def request_token(issuer: str, url: str, grant: Mapping[str, str]) -> dict[str, 
     """The issuer's answer, which has an `access_token`. Anything else raises `SendError`."""
     try:
         with closing(HttpTransport({})) as http:
-            response = http.post(url, data=grant)
+            response = http.post(url, form=grant)
     except SendError as error:
         raise SendError(Fault.PROVIDER, f"{issuer} gave no access token. {error.reply}") from None
     answer = json_of(response)

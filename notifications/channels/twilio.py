@@ -3,16 +3,17 @@
 import hmac
 import logging
 from base64 import b64encode
+from functools import cached_property
 from time import time
 from typing import Any
 from urllib.parse import urlsplit
 
-import requests
 from django import forms
 from django.conf import settings
 from django.http import HttpRequest
 
 from notifications.channels.base import Fault, Message, Receipt, Report, callback_url
+from notifications.channels.guard import Answer
 from notifications.channels.http import ApiForm, HttpTransport, json_of, succeeded
 from notifications.channels.text import cut, plain, seconds_to_live, utf16_units
 
@@ -90,20 +91,24 @@ class Twilio(HttpTransport):
         receipt.segments = int(answer.get("num_segments") or 0) or segments(form["Body"])
         return receipt
 
-    def _create(self, message: Message, form: dict[str, Any]) -> requests.Response:
+    @cached_property
+    def _login(self) -> dict[str, str]:
+        login = f"{self.config['account_sid']}:{self.config['auth_token']}"
+        return {"Authorization": f"Basic {b64encode(login.encode()).decode()}"}
+
+    def _create(self, message: Message, form: dict[str, Any]) -> Answer:
         """Post the message with a status callback, or without where Twilio cannot reach PUBLIC_URL."""
         account = self.config["account_sid"]
         url = f"{self.config.get('api_url') or API_URL}/2010-04-01/Accounts/{account}/Messages.json"
-        login = (account, self.config["auth_token"])
         if settings.PUBLIC_URL_IS_SET and time() >= _no_callbacks_until.get(url, 0):
             # The fragment has Twilio repeat a callback that fails.
             callback = f"{callback_url(self.callback_name)}?id={message.id}#rc=3&rp=ct,rt,5xx"
-            response = self.post(url, data=form | {"StatusCallback": callback}, auth=login)
+            response = self.post(url, form=form | {"StatusCallback": callback}, headers=self._login)
             if succeeded(response) or str(json_of(response).get("code")) != BAD_CALLBACK_URL:
                 return response
             _no_callbacks_until[url] = time() + CALLBACK_PAUSE_SECONDS
             logger.warning("Twilio cannot reach PUBLIC_URL, so texts go without reports of their delivery")
-        return self.post(url, data=form, auth=login)
+        return self.post(url, form=form, headers=self._login)
 
     def read_callback(self, request: HttpRequest) -> list[Report] | None:
         if not self._is_signed(request):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import closing
 from typing import NamedTuple
 from urllib.parse import urljoin
 
@@ -36,9 +37,9 @@ def clean_url(url: str) -> str:
 def fetch(url: str, validators: Mapping[str, str]) -> Answer:
     headers = {"Accept": "text/calendar, */*;q=0.1", **validators}
     # One byte more than the limit shows that the calendar is over it.
-    with guard.GuardedSession(max_length=MAX_BYTES + 1, seconds=SECONDS) as session:
+    with closing(guard.Client(max_length=MAX_BYTES + 1, seconds=SECONDS)) as client:
         for _ in range(MAX_REDIRECTS + 1):
-            response = _get(session, url, headers)
+            response = _get(client, url, headers)
             if not response.is_redirect:
                 break
             url, was_secure = urljoin(url, response.headers["Location"]), url.lower().startswith("https:")
@@ -52,9 +53,9 @@ def fetch(url: str, validators: Mapping[str, str]) -> Answer:
     return Answer(response.content, given)
 
 
-def _get(session: requests.Session, url: str, headers: Mapping[str, str]) -> requests.Response:
+def _get(client: guard.Client, url: str, headers: Mapping[str, str]) -> guard.Answer:
     try:
-        return session.get(url, headers=headers)
+        return client.request(url, headers)
     except InvalidIPAddress:
         cause = guard.PRIVATE
     except requests.exceptions.SSLError:

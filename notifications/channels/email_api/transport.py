@@ -19,6 +19,7 @@ from notifications.channels.email_api.events import (
     read_events,
 )
 from notifications.channels.http import ApiForm, HttpTransport, json_of
+from notifications.channels.session import GuardedSession
 from notifications.channels.smtp.config import SenderField
 
 SERVICES = {"brevo": "Brevo", "mailgun": "Mailgun", "postmark": "Postmark", "resend": "Resend"}
@@ -51,7 +52,7 @@ class EmailApi(HttpTransport):
         if self.config.get("api_url"):
             options["api_url"] = self.config["api_url"]
         backend = import_string(f"anymail.backends.{self._service}.EmailBackend")(**options)
-        backend.session = self.session
+        backend.session = GuardedSession(self.client)
         return backend
 
     def send(self, message: Message) -> str:
@@ -63,14 +64,14 @@ class EmailApi(HttpTransport):
         return str(email.anymail_status.message_id or "")
 
     def _failure(self, error: Any) -> SendError:
-        response = error.response
-        if response is None and isinstance(error.__cause__, requests.RequestException):
+        if error.response is None and isinstance(error.__cause__, requests.RequestException):
             return self.unanswered(error.__cause__)
-        if response is None:
+        if error.response is None:
             return SendError(Fault.PERMANENT, str(error))
+        response, text = error.response.answer, error.response.text
         if isinstance(error, AnymailRecipientsRefused):
             return self.refusal(response, Fault.PERMANENT)
-        if json_of(response).get("ErrorCode") in POSTMARK_ACCOUNT_ERRORS or is_about_the_account(response.text):
+        if json_of(response).get("ErrorCode") in POSTMARK_ACCOUNT_ERRORS or is_about_the_account(text):
             return self.refusal(response, Fault.PROVIDER)
         # Mailgun answers 420 where an account has written to too many recipients in a short time.
         return self.refusal(response, Fault.THROTTLED if response.status_code == 420 else None)

@@ -1,13 +1,16 @@
 import gzip
 import socket
 import ssl
+from contextlib import closing
 
+import pycurl
 import pytest
 import requests
 
 from notifications.channels import guard
 from notifications.channels.base import SendError
-from tests.notifications.channels.stand_ins import Hook
+from notifications.channels.session import GuardedSession
+from tests.notifications.channels.stand_ins import Hook, basic
 from tests.support.http import StandIn
 from tests.support.smtp import authority
 
@@ -20,6 +23,7 @@ def resolve_to(monkeypatch):
         family = socket.AF_INET6 if ":" in address else socket.AF_INET
         monkeypatch.setattr(socket, "getaddrinfo", lambda host, port, *a, **k: [(family, 1, 6, "", (address, port))])
         monkeypatch.setattr(socket, "socket", lambda *a, **k: pytest.fail("A socket was opened."))
+        monkeypatch.setattr(pycurl, "Curl", lambda: pytest.fail("libcurl was started."))
 
     return install
 
@@ -32,7 +36,9 @@ def test_a_name_that_resolves_to_a_private_address_is_refused(resolve_to, addres
     resolve_to(address)
     with pytest.raises(ValueError, match="private network"):
         guard.check_url("https://hooks.test/a")
-    with guard.GuardedSession() as session, pytest.raises(guard.InvalidIPAddress):
+    with pytest.raises(guard.InvalidIPAddress):
+        guard.Client().request("https://hooks.test/a", {}, b"")
+    with GuardedSession(guard.Client()) as session, pytest.raises(guard.InvalidIPAddress):
         session.post("https://hooks.test/a")
 
 
@@ -90,7 +96,8 @@ def test_certificates_are_checked_against_the_name(stack, monkeypatch, tmp_path)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority().issue_cert("hooks.test").configure_cert(context)
     authority().cert_pem.write_to_path(trusted := str(tmp_path / "ca.pem"))
-    server, session = stack.enter_context(StandIn().use_tls(context)), stack.enter_context(guard.GuardedSession())
+    server = stack.enter_context(StandIn().use_tls(context))
+    session = stack.enter_context(GuardedSession(guard.Client()))
     monkeypatch.setattr(socket, "getaddrinfo", lambda *a, **k: [(socket.AF_INET, 1, 6, "", ("127.0.0.1", server.port))])
     with pytest.raises(requests.exceptions.SSLError):
         session.post(f"https://hooks.test:{server.port}")
@@ -98,3 +105,84 @@ def test_certificates_are_checked_against_the_name(stack, monkeypatch, tmp_path)
     assert session.post(f"https://hooks.test:{server.port}").text == "ok"
     with pytest.raises(requests.exceptions.SSLError):
         session.post(f"https://other.test:{server.port}")
+
+
+@pytest.fixture
+def client(stack):
+    return stack.enter_context(closing(guard.Client()))
+
+
+def test_a_name_is_checked_again_while_its_connection_is_kept(stack, client, monkeypatch):
+    monkeypatch.setattr(guard, "ADDRESS_SECONDS", 0)
+    server, addresses = stack.enter_context(StandIn()), iter(["127.0.0.1", "127.0.0.1", "127.0.0.2"])
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *a, **k: [(socket.AF_INET, 1, 6, "", (next(addresses), 0))])
+    url = f"http://localhost:{server.port}"
+    assert [client.request(url, {}, b"").content for _ in range(2)] == [b"ok", b"ok"]
+    with pytest.raises(guard.InvalidIPAddress):
+        client.request(url, {}, b"")
+    assert (len(server.requests), len({request.port for request in server.requests})) == (2, 1)
+
+
+def test_a_request_that_gets_no_answer_on_a_kept_connection_is_not_repeated_unseen(play):
+    hook = play(Hook)
+    hook.transport.send(hook.message())
+    hook.hang_up()
+    with pytest.raises(SendError, match="connection failed: No HTTP answer came"):
+        hook.transport.send(hook.message())
+    assert len(hook.requests) == 2
+
+
+def test_a_refused_connection_says_so(play):
+    hook = play(Hook)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(SendError, match="connection failed: Connection refused"):
+            hook.transport.post(f"http://127.0.0.1:{deaf.getsockname()[1]}")
+
+
+@pytest.mark.parametrize("value", ["a\r\nX-Other: b", "a\nb", "a\0b", "世界"])
+def test_a_header_that_http_cannot_carry_is_refused(play, value):
+    hook = play(Hook)
+    with pytest.raises(SendError, match="cannot carry"):
+        hook.transport.post(hook.address, headers={"Authorization": value})
+    assert not hook.requests
+
+
+def test_a_login_in_the_url_is_sent_there_only_and_bodies_and_paths_arrive_whole(stack, client):
+    server, body = stack.enter_context(StandIn()), bytes(range(256)) * 5000
+    client.request(server.url.replace("//", "//ada:p%40ss@") + "/grüß e?a=b#c", {}, body)
+    client.request(server.url, {})
+    assert [
+        (each.path, each.headers["Authorization"], each.headers["Expect"], each.body) for each in server.requests
+    ] == [
+        ("/gr%C3%BC%C3%9F%20e?a=b", basic("ada", "p@ss"), None, body),
+        ("/", None, None, b""),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("written", "content"),
+    [
+        (b"HTTP/1.0 200 OK\r\n\r\nok", b"ok"),
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n", b"ok"),
+        (b"HTTP/1.1 103 Hints\r\nLink: a\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok", b"ok"),
+        (b"HTTP/1.1 200 OK\r\nContent-Encoding: utf-8\r\nContent-Length: 2\r\n\r\nok", b""),
+        (b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nok", None),
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n", None),
+        (b"HTTP/1.1 100 Continue\r\n\r\n", None),
+        (b"220 mail.test ESMTP\r\n", None),
+    ],
+)
+def test_only_a_whole_answer_counts_however_the_server_ends_it(stack, client, monkeypatch, tmp_path, written, content):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority().issue_cert("127.0.0.1").configure_cert(context)
+    authority().cert_pem.write_to_path(trusted := str(tmp_path / "ca.pem"))
+    monkeypatch.setenv("SSL_CERT_FILE", trusted)
+    server = stack.enter_context(StandIn(lambda request: lambda out: out.write(written)).use_tls(context))
+    url = f"https://127.0.0.1:{server.port}"
+    if content is None:
+        with pytest.raises(requests.RequestException):
+            client.request(url, {}, b"")
+    else:
+        answer = client.request(url, {}, b"")
+        assert (answer.status_code, answer.content, answer.headers.get("Link")) == (200, content, None)
