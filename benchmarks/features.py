@@ -54,15 +54,10 @@ def digests(duebell, mail, http, size):
     return arrivals[-1].at - end - 5  # A digest of notices waits five seconds for the rest.
 
 
-def posts(http, size, began):
-    wait_until(lambda: len(http.bodies) >= size, 300)
-    assert len(set(http.bodies)) == len(http.bodies) == size
-    return http.last_at - began
-
-
 def sms(duebell, mail, http, size):
     users = create_users(duebell.api, size, phone="+14155550123")
-    return posts(http, size, post_batch(duebell.api, users, "sms", content="Your code is {{ n }}."))
+    began = post_batch(duebell.api, users, "sms", content="Your code is {{ n }}.")
+    return http.wait_for(size)[-1][0] - began
 
 
 def webhooks(duebell, mail, http, size):
@@ -70,7 +65,7 @@ def webhooks(duebell, mail, http, size):
     items = [{"user_id": user, "title": "Hi", "trigger_time": 2 * 10**9} for user in create_users(duebell.api, size)]
     began = time.time()
     create_all(duebell.api, "reminders", items)
-    seconds = posts(http, size, began)
+    seconds = http.wait_for(size)[-1][0] - began
     duebell.api.delete(f"/webhooks/{hook['id']}", expect=204)
     return seconds
 
@@ -107,7 +102,6 @@ def features(scale):
             usual = 0
             for size in (int(USUAL * scale), int(10 * USUAL * scale)):
                 mail.reset()
-                http.bodies.clear()
                 rate = size / run(duebell, mail, http, size)
                 yield Figure(f"{name}, {size:,}", rate, "a second", at_least=round(0.8 * usual) or None)
                 usual = rate
