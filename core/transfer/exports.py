@@ -1,4 +1,4 @@
-"""Exporting records as CSV. An app registers an `Exporter`. See docs/reference/export.md."""
+"""Exporting records as CSV. An app registers an `Exporter`. See docs/reference/import.md."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
