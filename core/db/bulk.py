@@ -28,6 +28,7 @@ ARRAY_AS_JSON = {UUID, str, bool, type(None)}
 PLAIN_FIELDS = (models.CharField, models.TextField, models.IntegerField, models.BooleanField)
 
 Field = models.Field[Any, Any]
+Adapter = Callable[[Sequence[Any], Any], Sequence[Any]]
 M = TypeVar("M", bound=models.Model)
 
 
@@ -69,7 +70,7 @@ def insert(objects: Sequence[models.Model]) -> None:
         return
     fields = objects[0]._meta.concrete_fields
     alias = router.db_for_write(type(objects[0]))
-    _insert(alias, type(objects[0]), dict(zip(fields, _columns(objects, fields), strict=True)))
+    _insert(alias, type(objects[0]), _columns(objects, fields))
     for obj in objects:
         obj._state.adding, obj._state.db = False, alias
 
@@ -79,29 +80,35 @@ def insert_columns(model: type[models.Model], columns: Mapping[str, Sequence[Any
     _check_names(model, columns.keys() | shared.keys())
     if count := len(next(iter(columns.values()))):
         every = {**columns, **{name: [value] * count for name, value in shared.items()}}
-        by_field = {field: every[field.attname] for field in model._meta.concrete_fields}
-        _insert(router.db_for_write(model), model, by_field)
+        _insert(router.db_for_write(model), model, [every[field.attname] for field in model._meta.concrete_fields])
 
 
-def _insert(alias: str, model: type[models.Model], columns: Mapping[Field, Sequence[Any]]) -> None:
-    db = connections[alias]
-    # Both drivers spend as long on a NULL as on a value, and about half of a new row is NULL.
-    fields = [
-        field for field, column in columns.items() if not (field.null and column[0] is None and _is_constant(column))
-    ]
-    values = [_adapt(field, columns[field], db) for field in fields]
+def _insert(alias: str, model: type[models.Model], columns: Iterable[Sequence[Any]]) -> None:
+    """`columns` are in the order of the model's fields."""
+    db: Any = connections[alias]
+    fields, values = [], []
+    for (field, adapter), column in zip(_adapters(model, db.vendor), columns, strict=True):
+        # Both drivers spend as long on a NULL as on a value, and about half of a new row is NULL.
+        if not (field.null and column[0] is None and _is_constant(column)):
+            fields.append(field)
+            values.append(adapter(column, db) if adapter else column)
     target = f'"{model._meta.db_table}" ({", ".join(_quoted(fields))})'
     many = len(values[0]) >= MANY
-    with db.cursor() as cursor:
-        if many and db.vendor == "postgresql":
-            with db.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN (FORMAT BINARY)") as copy:
-                copy.set_types([_type(field, db) for field in fields])
-                for row in zip(*values, strict=True):
-                    copy.write_row(row)
-        else:
-            slots = [_sqlite_slot(column) if many else "%s" for column in values]
-            bound = (column for column, slot in zip(values, slots, strict=True) if slot == "%s")
-            _execute(cursor, f"INSERT INTO {target} VALUES ({', '.join(slots)})", list(zip(*bound, strict=True)))  # noqa: S608
+    if many and db.vendor == "postgresql":
+        statement = f"COPY {target} FROM STDIN (FORMAT BINARY)"
+        with db.cursor() as cursor, db.wrap_database_errors, cursor.copy(statement) as copy:
+            copy.set_types([_type(field, db) for field in fields])
+            for row in zip(*values, strict=True):
+                copy.write_row(row)
+    else:
+        slots = [_sqlite_slot(column) if many else "%s" for column in values]
+        bound = (column for column, slot in zip(values, slots, strict=True) if slot == "%s")
+        _execute(db, f"INSERT INTO {target} VALUES ({', '.join(slots)})", list(zip(*bound, strict=True)))  # noqa: S608
+
+
+@cache
+def _adapters(model: type[models.Model], vendor: str) -> list[tuple[Field, Adapter | None]]:
+    return [(field, _adapter(field, vendor)) for field in model._meta.concrete_fields]
 
 
 def _sqlite_slot(column: Sequence[Any]) -> str:
@@ -119,20 +126,20 @@ def update(objects: Sequence[models.Model], names: Iterable[str]) -> None:
     fields: list[Any] = [*map(meta.get_field, names), meta.pk]
     columns = [_adapt(field, column, db) for field, column in zip(fields, _columns(objects, fields), strict=True)]
     *targets, key = _quoted(fields)
+    if db.vendor != "postgresql" or len(objects) == 1:
+        assignments = ", ".join(f"{target} = %s" for target in targets)
+        statement = f'UPDATE "{meta.db_table}" SET {assignments} WHERE {key} = %s'  # noqa: S608
+        _execute(db, statement, list(zip(*columns, strict=True)))
+        return
+    # A column that is the same in every row goes once; the others go as arrays.
+    shared, arrays = {}, {}
+    for target, field, column in zip([*targets, key], fields, columns, strict=True):
+        if target != key and _is_constant(column):
+            shared[target] = column[0]
+        else:
+            arrays[target] = (f"%s::{_type(field, db)}[]", _array(column))
+    assignments = ", ".join(f"{target} = {'%s' if target in shared else 'v.' + target}" for target in targets)
     with db.cursor() as cursor:
-        if db.vendor != "postgresql" or len(objects) == 1:
-            assignments = ", ".join(f"{target} = %s" for target in targets)
-            statement = f'UPDATE "{meta.db_table}" SET {assignments} WHERE {key} = %s'  # noqa: S608
-            _execute(cursor, statement, list(zip(*columns, strict=True)))
-            return
-        # A column that is the same in every row goes once; the others go as arrays.
-        shared, arrays = {}, {}
-        for target, field, column in zip([*targets, key], fields, columns, strict=True):
-            if target != key and _is_constant(column):
-                shared[target] = column[0]
-            else:
-                arrays[target] = (f"%s::{_type(field, db)}[]", _array(column))
-        assignments = ", ".join(f"{target} = {'%s' if target in shared else 'v.' + target}" for target in targets)
         cursor.execute(
             f'UPDATE "{meta.db_table}" AS t SET {assignments} '  # noqa: S608
             f"FROM unnest({', '.join(cast for cast, _ in arrays.values())}) AS v({', '.join(arrays)}) "
@@ -202,11 +209,12 @@ def _array(values: Sequence[Any]) -> str | list[Any]:
     return list(values)
 
 
-def _execute(cursor: Any, statement: str, rows: list[tuple[Any, ...]]) -> None:
+def _execute(db: Any, statement: str, rows: list[tuple[Any, ...]]) -> None:
     if len(rows) == 1:
-        cursor.execute(statement, rows[0])
+        db.run_prepared(statement, rows[0])
     else:
-        cursor.executemany(statement, rows)
+        with db.cursor() as cursor:
+            cursor.executemany(statement, rows)
 
 
 def _quoted(fields: Sequence[Field]) -> list[str]:
@@ -227,7 +235,7 @@ def _adapt(field: Field, values: Sequence[Any], db: Any) -> Sequence[Any]:
 
 
 @cache
-def _adapter(field: Field, vendor: str) -> Callable[[Sequence[Any], Any], Sequence[Any]] | None:
+def _adapter(field: Field, vendor: str) -> Adapter | None:
     """How a column of Python values becomes what the driver takes, or None where the driver takes them as they are."""
     if isinstance(field, models.ForeignKey):
         return _adapter(field.target_field, vendor)

@@ -4,6 +4,7 @@ Building and compiling a queryset costs Django several times what the database s
 unless a profile shows that cost. As with `raw()`, the router picks the database and no manager's filter applies.
 
 A clause is constant text that calls the model's table `t`. Values go in as `%s`, and a set of ids as `= ANY(%s)`.
+The statement is prepared, unless it is for a set of several: its plan then depends on how many they are.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,6 +15,7 @@ from uuid import UUID
 
 import orjson
 from django.db import connections, models, router
+from django.db.models.base import ModelState
 
 M = TypeVar("M", bound=models.Model)
 Param = UUID | str | int | datetime | set[UUID]
@@ -27,9 +29,18 @@ class Statement(NamedTuple):
 
 
 def select(model: type[M], where: str, *params: Param, lock: str = "") -> list[M]:
-    """The objects that match. `where` may end with an order and a limit. `lock` is added on PostgreSQL only."""
+    """The objects that match. `where` may end with an order and a limit. `lock` is added on PostgreSQL only.
+
+    As with `bulk.build`, the model's `__init__` is not run. It would take longer than the query.
+    """
     alias, names = _database(model, lock), _field_names(model)
-    return [model.from_db(alias, names, row) for row in _run(alias, model, names, where, params, lock)]
+    objects = []
+    for row in _run(alias, model, names, where, params, lock):
+        obj, state = model.__new__(model), ModelState()
+        state.adding, state.db = False, alias
+        obj.__dict__ = dict(zip(names, row, strict=True), _state=state)
+        objects.append(obj)
+    return objects
 
 
 def select_values(
@@ -55,12 +66,17 @@ def _field_names(model: type[models.Model]) -> tuple[str, ...]:
 def _run(
     alias: str, model: type[models.Model], names: tuple[str, ...], where: Where, params: Sequence[Param], lock: str
 ) -> list[Any]:
-    db = connections[alias]
-    text, converters = _statement(db.vendor, model, names, where, lock)
-    with db.cursor() as cursor:
-        cursor.execute(text, [_adapt(param, db.vendor) for param in params])
-        with db.wrap_database_errors:
-            rows = [list(row) for row in cursor.fetchall()]
+    db: Any = connections[alias]
+    prepared = all(len(param) == 1 for param in params if isinstance(param, set))
+    text, converters = _statement(db.vendor, model, names, where, lock, prepared)
+    values = [_adapt(next(iter(each)) if prepared and isinstance(each, set) else each, db.vendor) for each in params]
+    if prepared:
+        rows = list(map(list, db.run_prepared(text, values)))
+    else:
+        with db.cursor() as cursor:
+            cursor.execute(text, values)
+            with db.wrap_database_errors:
+                rows = list(map(list, cursor.fetchall()))
     for row in rows:
         for position, convert in converters:
             row[position] = convert(row[position], None, db)
@@ -68,9 +84,11 @@ def _run(
 
 
 @cache
-def _statement(vendor: str, model: type[models.Model], names: tuple[str, ...], where: Where, lock: str) -> Statement:
+def _statement(
+    vendor: str, model: type[models.Model], names: tuple[str, ...], where: Where, lock: str, single_ids: bool
+) -> Statement:
     if isinstance(where, tuple):
-        parts = [_statement(vendor, model, names, each, lock) for each in where]
+        parts = [_statement(vendor, model, names, each, lock, single_ids) for each in where]
         return Statement(" UNION ALL ".join(f"SELECT * FROM ({part.text}) AS part" for part in parts), parts[0][1])  # noqa: S608
     columns, joins, converters = [], {}, []
     for position, name in enumerate(names):
@@ -87,6 +105,8 @@ def _statement(vendor: str, model: type[models.Model], names: tuple[str, ...], w
         columns.append(f'"{relation or "t"}"."{field.column}"')
         if convert := _converter(field, vendor):
             converters.append((position, convert))
+    if single_ids:
+        where = where.replace("= ANY(%s)", "= %s")
     if vendor != "postgresql":
         where, lock = where.replace("= ANY(%s)", "IN (SELECT value FROM json_each(%s))"), ""
     source = f'"{model._meta.db_table}" AS t{"".join(joins.values())}'

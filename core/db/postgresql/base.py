@@ -2,11 +2,12 @@
 
 import select
 import time
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
 import psycopg
-from django.db.backends.postgresql import base
+from django.db.backends.postgresql import base, operations
 from django.db.utils import DatabaseErrorWrapper, OperationalError
 from django.utils.functional import cached_property
 from psycopg.abc import Buffer
@@ -17,6 +18,9 @@ from core.db.postgresql import watchdog
 from core.db.postgresql.hosts import Address, address_of, each_host
 
 REST_AFTER_TIMEOUT = 2.0  # Seconds. Without a rest, each request in the queue would wait out a timeout of its own.
+# Seconds. A kept plan does not notice that its table has grown, and would go on reading every row of it.
+PLANS_LAST = 1.0
+PREPARE_AFTER = 2  # Runs. A rollback makes psycopg forget what is prepared, so preparing at once would not pay.
 
 SESSION_DEFAULTS = {
     "lock_timeout": "10s",
@@ -55,7 +59,16 @@ class ErrorWrapper(DatabaseErrorWrapper):
         super().__exit__(exc_type, exc_value, traceback)
 
 
+class DatabaseOperations(operations.DatabaseOperations):
+    def last_executed_query(self, cursor: Any, sql: Any, params: Any) -> Any:
+        if isinstance(cursor, psycopg.ClientCursor | psycopg.ServerCursor):
+            return super().last_executed_query(cursor, sql, params)
+        return self.compose_sql(sql, params)  # The values were sent apart from the text.
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    ops_class = DatabaseOperations
+
     # Both are shared by the process's threads.
     _resting_until: ClassVar[dict[Address, float]] = {}
     _last_used: ClassVar[dict[str, Address]] = {}  # By alias.
@@ -95,6 +108,36 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self.connection.adapters.register_loader("timestamptz", UtcLoader)
         self.connection.adapters.register_dumper(None, BytesBinaryDumper)  # COPY would take one written in Python.
         self.connection.execute(APPLY_DEFAULTS, [list(SESSION_DEFAULTS), list(SESSION_DEFAULTS.values())])
+        # A pooler greets with a process id of its own making, and may give each transaction to another server process.
+        greeted_as = self.connection.info.backend_pid
+        self._keeps_plans = self.connection.execute("SELECT pg_backend_pid()").fetchone() == (greeted_as,)
+        self._plans_since = time.monotonic()
+        self._cursors: dict[str, psycopg.Cursor[Any]] = {}
+
+    def run_prepared(self, statement: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
+        """Run a statement whose text comes up often, and return its rows. The server keeps its plan."""
+        self.close_if_health_check_failed()
+        self.ensure_connection()
+        connection = self.connection
+        with self.wrap_database_errors:
+            if self._keeps_plans and time.monotonic() > self._plans_since + PLANS_LAST:
+                self.validate_no_broken_transaction()
+                connection.execute("DISCARD PLANS")
+                self._plans_since = time.monotonic()
+            cursor = self._cursors.get(statement) or psycopg.Cursor(connection)
+            # Only for this call, or psycopg would also hold on to the text of the ORM's last hundred queries.
+            connection.prepare_threshold = PREPARE_AFTER if self._keeps_plans else None
+            try:
+                self._prepare_cursor(cursor).execute(statement, params)  # type: ignore[attr-defined]
+            finally:
+                connection.prepare_threshold = None
+            result: Any = cursor.pgresult
+            if not result.nfields:
+                return []
+            # A cursor that runs the same text again keeps its converters, which take longer to set up than to use.
+            self._cursors[statement], rows = cursor, cursor.fetchall()
+            result.clear()
+            return rows
 
     def is_usable(self) -> bool:
         """Asked before each request. A server that has gone has hung up, so a quiet socket needs no round trip."""

@@ -5,7 +5,7 @@ and requests would wait until its whole backlog was done.
 """
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -46,6 +46,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
         finally:
             if not (sql.startswith("BEGIN") and self.connection.in_transaction):
                 write_lock.release(self)
+
+    def run_prepared(self, statement: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
+        """As in the PostgreSQL backend. SQLite's driver keeps recent statements by itself."""
+        with self.cursor() as cursor:
+            cursor.execute(statement, params)
+            with self.wrap_database_errors:
+                return cursor.fetchall()
 
     def commit(self) -> None:
         super().commit()  # If this fails, a rollback follows.

@@ -1,6 +1,7 @@
 """Hand-written SELECTs give what the ORM gives."""
 
 import pytest
+from django.db import connection, transaction
 from django.utils.connection import ConnectionDoesNotExist
 
 from accounts.models import ApiKey, User
@@ -64,3 +65,35 @@ def test_the_router_picks_the_database(settings, alias, step):
     settings.DATABASE_ROUTERS = [Elsewhere()]
     with pytest.raises(ConnectionDoesNotExist, match=alias):
         step()
+
+
+@pytest.mark.postgresql
+def test_a_repeated_look_up_is_prepared_and_survives_a_rollback(owner):
+    def prepared_after_look_ups():
+        for _ in range(4):
+            assert sql.select(User, "id = ANY(%s) AND is_active", {owner.id}) == [owner]
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT count(*) FROM pg_prepared_statements WHERE statement LIKE '%$1 AND is_active '")
+            return cursor.fetchone()[0]
+
+    with transaction.atomic():
+        assert prepared_after_look_ups()
+        transaction.set_rollback(True)
+    assert prepared_after_look_ups()
+
+
+@pytest.mark.postgresql
+def test_a_plan_for_a_small_table_is_dropped_once_it_may_have_grown(db, monkeypatch):
+    def scans_for_look_ups():
+        count = "SELECT pg_stat_get_xact_numscans('growing'::regclass)"
+        [(before,)] = connection.run_prepared(count, [])
+        for _ in range(10):
+            assert connection.run_prepared("SELECT id FROM growing WHERE id = %s", [1]) == [(1,)]
+        return connection.run_prepared(count, [])[0][0] - before
+
+    with connection.cursor() as cursor:
+        cursor.execute("CREATE TABLE growing (id int PRIMARY KEY); INSERT INTO growing VALUES (1); ANALYZE growing")
+        assert scans_for_look_ups() == 10
+        cursor.execute("INSERT INTO growing SELECT generate_series(2, 5000)")
+    monkeypatch.setattr("core.db.postgresql.base.PLANS_LAST", 0)
+    assert scans_for_look_ups() == 0
