@@ -4,19 +4,20 @@ from django.views.generic import RedirectView
 
 from core.admin.pages import register_pages
 from core.api import docs, probes
+from core.api.routing import ApiResolver
 
 admin.autodiscover()
 register_pages(admin.site)
 
-api = [
-    path("", include("accounts.api.urls")),
-    path("", include("notifications.api.urls")),
-    path("", include("reminders.api.urls")),
-    path("", include("leases.api.urls")),
-    path("", include("core.api.archive")),
-    path("", include("core.api.files")),
-]
-
+api = ApiResolver(
+    "api/v1/",
+    "accounts.api.urls",
+    "notifications.api.urls",
+    "reminders.api.urls",
+    "leases.api.urls",
+    "core.api.archive",
+    "core.api.files",
+)
 
 probe_urls = [
     path("live", probes.live, name="live"),
@@ -27,7 +28,7 @@ probe_urls = [
 ]
 
 urlpatterns = [
-    path("api/v1/", include(api)),
+    api,
     path("", include((probe_urls, "probes"))),
     path("api/schema", docs.schema, name="schema"),
     path("api/docs", docs.page, name="api-docs"),
