@@ -3,6 +3,7 @@ from functools import partial
 from accounts.auth.links import issuing, mail, sending
 from accounts.auth.lockout import prune_failures
 from accounts.auth.logins import prune_logins
+from accounts.auth.sso import roles
 from accounts.hours import replanning
 from accounts.services.preferences import prune_mutes
 from core.db.sqlite.scrubbing import scrub
@@ -23,6 +24,7 @@ DESCRIPTION = (
 DUTIES = [
     Duty("accounts.prune", DESCRIPTION, prune, every=600),
     Duty(mail.DUTY, "Emails invitations and password resets.", sending.send_next, every=60),
+    Duty(roles.DUTY, "Takes away roles from groups that no sign-on has renewed.", roles.expire_next_role, every=600),
     Duty(
         replanning.DUTY,
         "Plans messages again after sending hours or working days have changed.",

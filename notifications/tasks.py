@@ -9,6 +9,7 @@ from notifications.outbox import groups
 from notifications.services import fanout, troubles
 from notifications.services.key_expiry import announce_expiring_keys
 from notifications.services.refresh_tokens import renew_refresh_tokens
+from notifications.services.role_expiry import announce_expiring_roles
 from notifications.states import CHANNEL_CHOICES, TURNS_DUTY, sender_duty
 
 
@@ -45,6 +46,9 @@ DUTIES = [
     ),
     Duty(
         "notifications.key_expiry", "Tells owners a week before an API key expires.", announce_expiring_keys, every=3600
+    ),
+    Duty(
+        "notifications.role_expiry", "Warns a week before a role from groups ends.", announce_expiring_roles, every=3600
     ),
     Duty("notifications.refresh_tokens", "Renews OAuth refresh tokens.", renew_refresh_tokens, every=3600),
     *(_sending(channel, label) for channel, label in CHANNEL_CHOICES),

@@ -42,7 +42,8 @@ CHANGES = {
         identities.untie,
         "The account was untied.",
         "Untie the single sign-on account of {}?",
-        "They are logged out, and that account no longer logs in as them.",
+        "They are logged out, and that account no longer logs in as them. If their role came from its groups, "
+        "they lose that too.",
     ),
     "reset": Change(
         second_factor.reset,

@@ -29,6 +29,9 @@ class AccessOutput(Output):
     has_password = serializers.BooleanField()
     has_second_factor = serializers.BooleanField()
     subject = serializers.CharField(allow_null=True, help_text="Their account at the identity provider.")
+    role_expires_at = serializers.DateTimeField(
+        allow_null=True, help_text="When a role that came from groups ends, unless they use single sign-on before."
+    )
     invitation = MailedLinkOutput(allow_null=True)
     password_reset = MailedLinkOutput(allow_null=True)
 
@@ -61,7 +64,7 @@ class AccessViewSet(UserDetailViewSet):
     @identity.mapping.delete
     @Operation(Scope.USER_ADMIN)
     def untie_identity(self, request: Request, id: UUID) -> None:
-        """Untie their account at the identity provider, if they have one, and end their logins."""
+        """Untie their account at the identity provider, if they have one. Their logins and a role from groups end."""
         identities.untie(self.get_object().id, actor=self.actor)
 
     @action(detail=True, methods=["delete"], url_path="second-factor")

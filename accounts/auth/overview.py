@@ -5,6 +5,7 @@ from typing import Any
 from accounts.auth.links.issuing import is_live
 from accounts.auth.second_factor import has_factor
 from accounts.auth.sso.identities import identity_of
+from accounts.auth.sso.roles import with_expiring_role
 from accounts.models import AccessLink, User
 
 
@@ -15,6 +16,7 @@ def access_of(user: User) -> dict[str, Any]:
         "has_password": user.has_usable_password(),
         "has_second_factor": has_factor(user),
         "subject": identity and identity.subject,
+        "role_expires_at": with_expiring_role().filter(user=user).values_list("role_expires_at", flat=True).first(),
         "invitation": _state_of(links.get(AccessLink.Purpose.INVITATION)),
         "password_reset": _state_of(links.get(AccessLink.Purpose.RESET)),
     }

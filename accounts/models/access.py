@@ -15,7 +15,8 @@ class Identity(models.Model):
     issuer = models.TextField()
     subject = EncryptedTextField()
     subject_hash = models.CharField(max_length=32, unique=True, editable=False)  # Of issuer and subject together.
-    role_from_groups = models.BooleanField(default=False)  # If so, losing the group loses the role.
+    role_expires_at = models.DateTimeField(null=True)  # Only a role that came from groups does. A sign-on renews it.
+    role_expiry_announced = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta:

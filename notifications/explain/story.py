@@ -24,6 +24,17 @@ VERBS = {
     "passed_over": "No channel outside the inbox could be used",
     "kept_wording": "The time left could not be brought up to date",
 }
+ORIGINS = {
+    "": "a direct send",
+    "answer": "an answer",
+    "api_key": "an expiring API key",
+    "health": "a health check",
+    "role": "an expiring role",
+}
+
+
+def origin(source_type: str) -> str:
+    return ORIGINS.get(source_type, f"a {source_type}")
 
 
 def when(moment: datetime) -> str:
@@ -46,11 +57,11 @@ def story(row: Notification) -> list[tuple[datetime, str]]:
 
 
 def _steps(row: Notification) -> Iterator[tuple[datetime, str]]:
-    source = {"": "a direct send", "digest": "their digest", "webhook": f"the event {row.category}"}
+    source = {"digest": "their digest", "webhook": f"the event {row.category}"}
     if row.bundle_key:
         source["digest"] = "a bundle"
-    origin = source.get(row.source_type, f"a {row.source_type}")
-    yield row.created_at, f"Created by {origin}, due {when(row.scheduled_at)}."
+    cause = source.get(row.source_type) or origin(row.source_type)
+    yield row.created_at, f"Created by {cause}, due {when(row.scheduled_at)}."
     for entry in row.log:
         is_bundled = row.bundle_key and entry["what"] == Status.DIGESTED
         yield datetime.fromisoformat(entry["at"]), f"{PUT_INTO_BUNDLE}." if is_bundled else _sentence(entry)

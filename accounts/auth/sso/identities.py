@@ -1,4 +1,4 @@
-"""Whom an account at the identity provider stands for, and the role that its groups give."""
+"""Whom an account at the identity provider stands for."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -9,10 +9,11 @@ from django.conf import settings
 from django.db import transaction
 
 from accounts.addresses.cleaning import address_hash, clean_email
-from accounts.auth.scopes import Role, Scope
+from accounts.auth.scopes import Scope
 from accounts.auth.sessions import end_logins
+from accounts.auth.sso.roles import follow_groups, role_for, with_expiring_role
 from accounts.models import Identity, User
-from accounts.services.users import create_user, lock_user, update_user
+from accounts.services.users import create_user, lock_user
 from core.actors import Actor
 from core.crypto.keys import lookup_hash
 from core.db.locks import advisory_lock
@@ -43,15 +44,23 @@ def tie(user_id: UUID, subject: str, *, actor: Actor) -> None:
         raise Conflict("That account at the identity provider belongs to someone else here.", field="subject")
     if known:
         known.delete()
+    identity = Identity(user=user, issuer=settings.OIDC_ISSUER, subject=subject, subject_hash=_hash(subject))
+    identity.role_expires_at = Identity.objects.filter(user=user).values_list("role_expires_at", flat=True).first()
     _untie(user, actor)
-    Identity.objects.create(user=user, issuer=settings.OIDC_ISSUER, subject=subject, subject_hash=_hash(subject))
+    identity.save(force_insert=True)
     audit.record(actor, "identity_tied", user)
 
 
 @transaction.atomic
 def untie(user_id: UUID, *, actor: Actor) -> None:
+    """A role that came from the account's groups goes with it, as nothing would ever take it away."""
     actor.require(Scope.USER_ADMIN)
-    _untie(lock_user(user_id, actor), actor)
+    user = lock_user(user_id, actor)
+    if identity := with_expiring_role().filter(user=user).first():
+        if user.id == actor.user_id:
+            raise Forbidden("Your role comes from this account's groups, so another administrator has to untie it.")
+        follow_groups(identity, "", actor)
+    _untie(user, actor)
 
 
 def admit(claims: dict[str, Any], ip: str) -> User:
@@ -60,27 +69,12 @@ def admit(claims: dict[str, Any], ip: str) -> User:
     role = role_for(claims)
     with transaction.atomic():
         identity = _locked(claims["sub"]) or _join(claims, role, actor)
-        user = identity.user
-        if not user.is_active:
+        if not identity.user.is_active:
             raise Forbidden("Your account here is not active. Ask an administrator.")
-        if settings.OIDC_GROUP_ROLES and (role or identity.role_from_groups):
-            user = update_user(user.id, {"role": role}, actor=actor)
-            Identity.objects.filter(id=identity.id).update(role_from_groups=bool(role))
-    if not user.role:
+        follow_groups(identity, role, actor)
+    if not identity.user.role:
         raise Forbidden("You have no role here. Ask an administrator for one.")
-    return user
-
-
-def role_for(claims: dict[str, Any]) -> str:
-    """The highest role that the token's groups give, if any."""
-    groups: Any = claims.get(settings.OIDC_GROUPS_CLAIM)
-    if groups is None:  # Perhaps a path, such as Keycloak's realm_access.roles.
-        groups = claims
-        for name in settings.OIDC_GROUPS_CLAIM.split("."):
-            groups = groups.get(name) if isinstance(groups, dict) else None
-    groups = groups if isinstance(groups, list) else [groups]
-    given = {role for group, role in settings.OIDC_GROUP_ROLES.items() if group in groups}
-    return next((role for role in reversed(Role.values) if role in given), "")
+    return identity.user
 
 
 def _join(claims: dict[str, Any], role: str, actor: Actor) -> Identity:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from functools import wraps
 from typing import Any
 
@@ -25,7 +26,9 @@ from core.errors import TooMany
 
 PENDING = "pending_login"  # In the session, between the password and the code.
 PENDING_SECONDS = 900  # Long enough to install an authenticator app.
-PASSWORDLESS_SECONDS = 12 * 3600  # Only a new login shows that the provider has since dropped someone, or their group.
+# Only a new login shows that the provider has since dropped someone, or their group. Django would count a number of
+# seconds afresh from each change to the session, but fixes the end of a timedelta.
+PASSWORDLESS_LIFETIME = timedelta(hours=12)
 
 
 def login_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -63,7 +66,7 @@ def next_page(request: HttpRequest) -> str:
 def start_session(request: HttpRequest, user: User, backend: str) -> None:
     request.session.pop(PENDING, None)
     auth.login(request, user, backend)
-    request.session.set_expiry(PASSWORDLESS_SECONDS if backend == WITHOUT_PASSWORD else None)
+    request.session.set_expiry(PASSWORDLESS_LIFETIME if backend == WITHOUT_PASSWORD else None)
 
 
 def let_in(request: HttpRequest, user: User, backend: str, destination: str) -> HttpResponse:

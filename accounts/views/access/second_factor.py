@@ -15,7 +15,7 @@ from accounts.services.organisation import load_organisation
 from accounts.views.access.logins import PENDING, ip_of, login_page, pending_user, show, start_session
 from core.admin.base import actor_of, render_page
 from core.admin.forms import show_problem
-from core.crypto.cipher import keyring
+from core.crypto.cipher import data_keys
 from core.errors import Problem
 
 NEW_SECRET = "new_second_factor"  # noqa: S105  In the session, encrypted, until a code confirms it.
@@ -102,8 +102,8 @@ def _set_up(request: HttpRequest, user: User) -> dict[str, Any]:
     import segno
 
     if NEW_SECRET not in request.session:
-        request.session[NEW_SECRET] = keyring().seal(second_factor.new_secret().encode()).hex()
-    secret = keyring().open(bytes.fromhex(request.session[NEW_SECRET])).decode()
+        request.session[NEW_SECRET] = data_keys.seal(second_factor.new_secret().encode()).hex()
+    secret = data_keys.open(bytes.fromhex(request.session[NEW_SECRET])).decode()
     form = FirstCodeForm(request.POST or None)
     if form.is_valid():
         try:

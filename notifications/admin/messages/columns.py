@@ -144,4 +144,4 @@ def _source(row: Notification) -> str:
             page = admin.site.get_model_admin(model)
             if page.has_view_permission(request) and (source := page.get_object(request, str(row.source_id))):
                 return link(source)
-    return f"A {row.source_type}" if row.source_type else "A direct send"
+    return str(capfirst(story.origin(row.source_type)))

@@ -1,4 +1,5 @@
 import hashlib
+import runpy
 import subprocess
 import sys
 from base64 import urlsafe_b64encode
@@ -8,17 +9,21 @@ import pytest
 import requests
 from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
+from django.urls import reverse
 
 from accounts.auth import identity_provider
+from accounts.auth.api_keys import create_api_key
 from accounts.auth.sso.flow import redirect_uri
 from accounts.models import Identity, User
 from config import environment
 from config.doctor import access
-from tests.accounts.access.steps import ADMIN, code_for, is_in, mailed_path, set_up_factor
+from notifications.models import Notification
+from tests.accounts.access.steps import ADMIN, PASSWORD, code_for, is_in, mailed_path, set_up_factor
 from tests.factories import UserFactory
 from tests.support.api import Api
 from tests.support.commands import output_of
 from tests.support.http import StandIn
+from tests.support.installation import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # The mock's own, from its threads.
 
@@ -108,6 +113,75 @@ def test_a_role_that_an_administrator_gave_needs_no_group(ada, settings):
     assert sign_on("ada").status_code == 302
 
 
+@pytest.fixture
+def bo(sso, settings, clock, client):
+    """An administrator by his group, who has given himself a password and made a key."""
+    settings.OIDC_GROUP_ROLES = {"it": "administrator"}
+    sign_on("bo", client, name="Bo", email="bo@example.com", email_verified=True, groups=["it"])
+    user = User.objects.get(name="Bo")
+    user.api = Api(create_api_key("Reports", ["*"], actor=user.as_actor())[1])
+    return user
+
+
+def test_a_role_from_groups_expires_with_its_keys_and_password_until_the_next_sign_on(bo, ada, clock, sweep):
+    login, browser = {"username": "bo", "password": PASSWORD}, Client()
+    bo.api.patch(f"/users/{bo.id}", login, expect=200)
+    clock.advance(days=20)
+    sign_on("bo", groups=["it"])
+    assert bo.api.get(f"/users/{bo.id}/access", expect=200)["role_expires_at"] == "2027-02-23T12:00:00Z"
+    clock.advance(days=29)
+    browser.post("/admin/login/", login)
+    assert (sweep("accounts.expire_roles"), is_in(browser)) == (0, True)
+    clock.advance(days=1)
+    assert (sweep("accounts.expire_roles"), is_in(browser)) == (1, False)
+    bo.api.get("/users", expect=401)
+    assert dict(User.objects.values_list("name", "role")) == {"Bo": "", "Ada": "operator"}
+    sign_on("bo", groups=["it"])
+    bo.api.get("/users", expect=200)
+
+
+def test_he_hears_once_a_week_before_and_so_do_the_administrators_if_keys_would_stop(bo, api, clock, sweep, mailbox):
+    UserFactory(role="administrator", email="it@example.com")
+
+    def told_after(**wait):
+        before = len(mailbox.messages)
+        clock.advance(**wait)
+        sweep("notifications.role_expiry", "notifications.send_email")
+        return sorted(mail.recipient for mail in mailbox.messages[before:])
+
+    assert [told_after(days=days) for days in (22, 1, 1)] == [[], ["bo@example.com", "it@example.com"], []]
+    assert mailbox.messages[0].subject == "The role of Bo in Duebell expires in 7 days"
+    sign_on("bo", groups=["it"])
+    bo.api_keys.update(revoked_at=clock.now)
+    assert told_after(days=23) == ["bo@example.com"]
+    api.post(f"/users/{bo.id}/erase", expect=204)
+    assert "role of Bo" not in str(list(Notification.objects.values_list("content")))
+
+
+def test_changing_or_untying_the_account_does_not_keep_its_role(bo, api, client):
+    page = client.post(reverse("admin:person_access", args=[bo.id]), {"do": "untie", "confirmed": "yes"}, follow=True)
+    assert "another administrator has to untie it" in page.text
+    api.put(f"/users/{bo.id}/identity", {"subject": "another"}, expect=204)
+    assert api.get(f"/users/{bo.id}/access", expect=200)["role_expires_at"] == "2027-02-03T12:00:00Z"
+    api.delete(f"/users/{bo.id}/identity", expect=204)
+    bo.api.get("/users", expect=401)
+
+
+def test_roles_stay_once_no_group_is_mapped(bo, settings, clock, sweep):
+    settings.OIDC_GROUP_ROLES = {}
+    clock.advance(days=31)
+    sweep("accounts.expire_roles")
+    assert bo.api.get(f"/users/{bo.id}/access", expect=200)["role_expires_at"] is None
+
+
+def test_a_session_ends_after_twelve_hours_whatever_is_stored_in_it(bo, clock, client):
+    clock.advance(hours=11)
+    client.get("/admin/login/sso/")
+    assert is_in(client)
+    clock.advance(hours=1)
+    assert not is_in(client)
+
+
 def test_an_invitation_ties_whichever_account_accepts_it_once(sso, api, mailbox, sweep, client):
     user = UserFactory(email="cy@example.com", role="viewer")
     api.post(f"/users/{user.id}/invitation", expect=204)
@@ -156,7 +230,7 @@ def test_the_api_finds_the_keys_by_discovery_and_takes_a_long_token(sso, setting
 
 def test_doctor_and_the_login_page_name_what_is_wrong(sso, settings, client):
     settings.PUBLIC_URL_IS_SET = True
-    assert [finding.status for finding in access.provider()] == ["ok", "ok"]
+    assert [finding.status for finding in access.provider()] == ["ok"] * 3
     settings.OIDC_ISSUER = f"{sso}/"
     assert f"calls itself {sso}." in next(access.provider()).message
     with StandIn(lambda request: (403, {})) as server:
@@ -179,10 +253,26 @@ def test_doctor_finds_a_wrong_client_secret(sso, settings):
     [("ISSUER", "OIDC_AUDIENCE"), ("ISSUER CLIENT_ID", "OIDC_CLIENT_SECRET"), ("AUDIENCE", "OIDC_ISSUER")],
 )
 def test_a_setting_that_needs_another_names_it(monkeypatch, given, named):
+    monkeypatch.delenv("PUBLIC_URL", raising=False)
     for name in given.split():
         monkeypatch.setenv(f"OIDC_{name}", "https://id.example.com")
     with pytest.raises(ImproperlyConfigured, match=named):
         environment.check_identity_provider(passwords=True)
+
+
+@pytest.mark.parametrize(
+    ("more", "audience"),
+    [
+        ({}, "https://duebell.example.com"),
+        ({"OIDC_AUDIENCE": "api://duebell"}, "api://duebell"),
+        ({"OIDC_CLIENT_ID": "duebell", "OIDC_CLIENT_SECRET": "a secret"}, ""),
+    ],
+)
+def test_with_the_issuer_alone_tokens_must_be_for_the_public_url(monkeypatch, tmp_path, more, audience):
+    given = {"OIDC_ISSUER": "https://id.example.com", "PUBLIC_URL": "https://duebell.example.com/"}
+    for name, value in {**given, "DUEBELL_DATA_DIR": str(tmp_path), **more}.items():
+        monkeypatch.setenv(name, value)
+    assert runpy.run_path(str(ROOT / "config/settings.py"))["OIDC_AUDIENCE"] == audience
 
 
 @pytest.mark.slow
