@@ -105,7 +105,7 @@ def group_roles(value: str) -> dict[str, str]:
 def check_identity_provider(*, passwords: bool) -> None:
     """Refuse settings that would do nothing without another."""
     needs = [
-        ("OIDC_ISSUER", "OIDC_CLIENT_ID", "OIDC_AUDIENCE"),
+        ("OIDC_ISSUER", "OIDC_CLIENT_ID", "OIDC_AUDIENCE", "PUBLIC_URL"),
         ("OIDC_AUDIENCE", "OIDC_ISSUER"),
         ("OIDC_JWKS_URL", "OIDC_ISSUER"),
         ("OIDC_CLIENT_ID", "OIDC_ISSUER"),

@@ -230,6 +230,10 @@ OIDC_GROUP_ROLES = parsed(
 )
 PASSWORD_LOGIN = flag("PASSWORD_LOGIN") or not text("PASSWORD_LOGIN")
 environment.check_identity_provider(passwords=PASSWORD_LOGIN)
+if OIDC_ISSUER and not OIDC_CLIENT_ID:
+    # The issuer can then only be meant for the API. Beside single sign-on there is no default: it would make a login
+    # of every external id unasked, and one that needs no second factor.
+    OIDC_AUDIENCE = OIDC_AUDIENCE or PUBLIC_URL
 RATE_LIMITS = environment.rates("read=500/m write=100/m reminders_trigger=20/h auth_login=30/m")
 RATE_LIMITS |= parsed("RATE_LIMITS", environment.rates, "read=1000/m,write=off,reminders_create=50/h")
 

@@ -29,6 +29,11 @@ def provider() -> Iterator[Finding]:
     except Problem as problem:
         yield Finding("identity provider", Status.DOWN, problem.message)
         return
+    if settings.OIDC_AUDIENCE:
+        message = f"The API takes the provider's tokens if their audience is {settings.OIDC_AUDIENCE}"
+    else:
+        message = "It is not set, so the API takes none of the provider's tokens."
+    yield Finding("OIDC_AUDIENCE", Status.OK, message)
     if settings.OIDC_CLIENT_ID and not settings.PUBLIC_URL_IS_SET:
         message = f"The provider sends people back to {redirect_uri()}. Set PUBLIC_URL."
         yield Finding("single sign-on", Status.DEGRADED, message)
