@@ -41,7 +41,10 @@ class Policies:
     def of(self, lease: Lease) -> NoticePolicy:
         if len(self._by_id) == 1:
             return self.default
-        return self._by_id.get(lease.policy_id) or self._by_id.get(lease.resource.policy_id) or self.default
+        return self._by_id.get(lease.policy_id) or self.of_resource(lease.resource)
+
+    def of_resource(self, resource: Resource) -> NoticePolicy:
+        return self._by_id.get(resource.policy_id) or self.default
 
     def require(self, policy_id: UUID | None) -> None:
         if policy_id and policy_id not in self._by_id:

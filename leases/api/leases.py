@@ -60,6 +60,11 @@ class LeaseViewSet(RecordViewSet[Lease]):
         lock_people([self.body])
         return lock_lease(record.id)
 
+    def _permitted(self, lease_id: UUID) -> UUID:
+        """For a service that looks the lease up itself. It is read first only if that could refuse the call."""
+        is_plain = self.actor.can(str(self.operation.scope)) and "HTTP_IF_MATCH" not in self.request.META
+        return lease_id if is_plain else self.get_object().id
+
     def serialize(self, obj: Any) -> dict[str, Any]:
         return for_caller(super().serialize(obj), self.actor, "notes", "metadata", "cancel_reason", "actor", "details")
 
@@ -121,19 +126,19 @@ class LeaseViewSet(RecordViewSet[Lease]):
     @Operation(Scope.LEASE_WRITE, own=True, body=serializers.ExtendInput, response=serializers.LeaseOutput)
     def extend(self, request: Request, id: UUID) -> Lease:
         """Move the end later. A holder may where the policy allows it."""
-        return lifecycle.extend_lease(self.get_object().id, actor=self.actor, **self.body)
+        return lifecycle.extend_lease(self._permitted(id), actor=self.actor, **self.body)
 
     @action(detail=True, methods=["post"])
     @Operation(Scope.LEASE_WRITE, own=True, body=serializers.RenewInput, response=serializers.LeaseOutput)
     def renew(self, request: Request, id: UUID) -> Lease:
         """Make it last at least this long from now. It never shortens a lease, so it serves as a heartbeat."""
-        return lifecycle.renew_lease(self.get_object().id, actor=self.actor, **self.body)
+        return lifecycle.renew_lease(self._permitted(id), actor=self.actor, **self.body)
 
     @action(detail=True, methods=["post"])
     @Operation(Scope.LEASE_WRITE, own=True, body=serializers.CancelInput, response=serializers.LeaseOutput)
     def cancel(self, request: Request, id: UUID) -> Lease:
         """End it now and free its resource. A holder may where the policy allows it."""
-        return lifecycle.cancel_lease(self.get_object().id, actor=self.actor, **self.body)
+        return lifecycle.cancel_lease(self._permitted(id), actor=self.actor, **self.body)
 
     @action(detail=True, methods=["post"], url_path="give-notice")
     @Operation(Scope.LEASE_WRITE, body=serializers.NoticeInput, response=serializers.LeaseOutput)

@@ -29,6 +29,7 @@ class Pool(Scheduled):
     last_number = models.BigIntegerField(default=0)
     # Totals of the waiting requests, so that joining a long queue counts nothing.
     waiting = models.IntegerField(default=0)
+    waiting_dated = models.IntegerField(default=0)  # Those that ask for a later period.
     waiting_seconds = models.BigIntegerField(default=0)
     waiting_by_block = models.JSONField(default=dict)  # By a block's first number.
     # No request that waits for "as soon as possible" is shorter or longer. They only widen until the queue is empty.
@@ -58,6 +59,7 @@ class Pool(Scheduled):
 
     def _count(self, request: "LeaseRequest", step: int) -> None:
         self.waiting += step
+        self.waiting_dated += step if request.starts_at else 0
         self.waiting_seconds += step * request.duration_seconds
         if total := self.waiting_by_block.pop(str(request.block), 0) + step:
             self.waiting_by_block[str(request.block)] = total

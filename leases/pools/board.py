@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from core.db import sql
 from leases.models import Lease, LeaseRequest, NoticePolicy, Pool, Resource
 from leases.models.leases import booked_until
 from leases.pools.quotas import Span
@@ -43,6 +44,11 @@ def members(resource_type: str) -> QuerySet[Resource]:
     return Resource.objects.filter(type=resource_type, exclusive=True, deleted_at=None)
 
 
+def load_members(resource_type: str) -> list[Resource]:
+    """`members`, for the paths that every request and release takes."""
+    return sql.select(Resource, 'type = %s AND t."exclusive" AND deleted_at IS NULL', resource_type)
+
+
 def waiting(pool: Pool, now: datetime) -> QuerySet[LeaseRequest]:
     """The pool's queue, first come first."""
     not_lapsed = Q(lapses_at=None) | Q(lapses_at__gt=now)
@@ -56,9 +62,9 @@ def open_bookings(resource_ids: Iterable[UUID]) -> QuerySet[Lease]:
 def free_spans(resource_ids: Iterable[UUID], now: datetime) -> dict[UUID, list[Span]]:
     """The gaps between each resource's bookings from now on, earliest first."""
     ids, booked = set(resource_ids), defaultdict(list)
-    for key, start, end, reserved in open_bookings(ids).values_list(
-        "resource", "starts_at", "ends_at", "reserved_until"
-    ):
+    columns = ("resource", "starts_at", "ends_at", "reserved_until")
+    where = 'resource_id = ANY(%s) AND ended_at IS NULL AND t."exclusive"'
+    for key, start, end, reserved in sql.select_values(Lease, columns, where, ids) if ids else ():
         booked[key].append((start or EARLIEST, booked_until(end, reserved, now) or LATEST))
     gaps: dict[UUID, list[Span]] = {}
     for key in ids:
@@ -84,12 +90,12 @@ class Board:
 
     def __init__(self, pool: Pool, now: datetime) -> None:
         self.pool, self.now = pool, now
-        self.members = sorted(members(pool.type), key=lambda resource: (resource.name, resource.id))
+        self.members = sorted(load_members(pool.type), key=lambda resource: (resource.name, resource.id))
         self.in_service = [resource for resource in self.members if resource.in_service]
         self.policies = Policies(resource.policy_id for resource in self.members)
         self.gaps = free_spans((resource.id for resource in self.in_service), now)
         examples = {resource.policy_id: resource for resource in self.members}
-        self._policy = {key: self.policies.of(Lease(resource=resource)) for key, resource in examples.items()}
+        self._policy = {key: self.policies.of_resource(resource) for key, resource in examples.items()}
         self._matching: dict[int, list[Resource]] = {}
 
     def policy_of(self, resource: Resource) -> NoticePolicy:

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from core.actors import Actor
-from core.db import bulk
+from core.db import bulk, sql
 from core.db.transactions import indexed_transaction
 from core.jobs import batches, wake_for
 from core.observe import audit
@@ -28,18 +28,28 @@ RETRY = timedelta(milliseconds=20)  # After another transaction held a row that 
 RECHECK = timedelta(minutes=1)  # Time alone can move a forecast out of a later booking's way.
 CLOCK_SKEW = timedelta(seconds=1)  # Between hosts.
 MAX_GRANTS = 500  # In one transaction. The sweep goes on from there.
+POOL_FIELDS = [field.name for field in Pool._meta.concrete_fields if field.name not in ("id", "type")]
 
 
 class BusyError(Exception):
     """Another transaction holds, or has just changed, a row that the next step needs."""
 
 
-def serve_pools(types: Collection[str], *, quota_freed: bool = False, every: bool = False) -> None:
-    """Grant what can be granted in the pools of these types, and with `quota_freed` in those that a quota holds up."""
+def serve_pools(
+    types: Collection[str], *, quota_freed: bool = False, every: bool = False, held: Collection[UUID] = ()
+) -> None:
+    """Grant what can be granted in the pools of these types, and with `quota_freed` in those that a quota holds up.
+
+    `held` are resources whose locks the caller has.
+    """
     lock_pools()
-    wanted = Q(type__in=types) | Q(held_by_quota=True) if quota_freed else Q(type__in=types)
-    for pool in Pool.objects.filter(Q() if every else wanted).order_by("id"):
-        serve(pool)
+    if len(types) == 1 and not every:
+        pools = sql.select(Pool, "type = %s OR (held_by_quota AND %s) ORDER BY id", *types, quota_freed)
+    else:
+        wanted = Q(type__in=types) | Q(held_by_quota=True) if quota_freed else Q(type__in=types)
+        pools = list(Pool.objects.filter(Q() if every else wanted).order_by("id"))
+    for pool in pools:
+        serve(pool, held=held)
 
 
 def due_pools() -> QuerySet[Pool]:
@@ -52,7 +62,7 @@ def serve_due_pools() -> int:
         return batches.process_due(due_pools(), lambda pools, _: serve(pools[0]), size=1)
 
 
-def serve(pool: Pool, newcomer: LeaseRequest | None = None) -> None:
+def serve(pool: Pool, newcomer: LeaseRequest | None = None, held: Collection[UUID] = ()) -> None:
     """Lapse, move and grant all that is due, and save the pool. The caller holds `lock_pools`."""
     now = timezone.now()
     # Until the pool is due, no request has lapsed and no earlier call has left work undone.
@@ -72,7 +82,7 @@ def serve(pool: Pool, newcomer: LeaseRequest | None = None) -> None:
             grants = queue.grants(MAX_GRANTS, after=after)
             pool.held_by_quota = queue.held_by_quota or (pool.held_by_quota and bool(after))
             again = len(grants) == MAX_GRANTS
-            _grant(board, grants, newcomer)
+            _grant(board, grants, newcomer, held)
     except BusyError:
         again = True
     if not pool.waiting:
@@ -81,7 +91,7 @@ def serve(pool: Pool, newcomer: LeaseRequest | None = None) -> None:
         pool.due_at = now + RETRY
     elif is_due or not pool.waiting or (newcomer and newcomer.lapses_at):
         pool.due_at = _next_look(pool, now)
-    pool.save()
+    bulk.update([pool], POOL_FIELDS)
     wake_for(SERVE, [pool.due_at])
 
 
@@ -106,7 +116,8 @@ def _next_look(pool: Pool, now: datetime) -> datetime | None:
 
 def _has_unswept_ends(now: datetime) -> bool:
     """The clock alone can free a resource or a quota, a moment before the sweep serves the queue."""
-    return Lease.objects.filter(ended_at=None, ends_at__lte=now).exclude(state=Status.GRACE).exists()
+    unswept = f"ended_at IS NULL AND ends_at <= %s AND state <> '{Status.GRACE}' ORDER BY ends_at LIMIT 1"
+    return bool(sql.select_values(Lease, ("id",), unswept, now))
 
 
 def _mark_members(board: Board) -> bool:
@@ -141,13 +152,15 @@ def _lock_unchanged(wanted: Sequence[tuple[Resource, Span]], now: datetime) -> d
     return locked
 
 
-def _grant(board: Board, grants: list[Grant], newcomer: LeaseRequest | None) -> None:
+def _grant(board: Board, grants: list[Grant], newcomer: LeaseRequest | None, held: Collection[UUID]) -> None:
     if not grants:
         return
     now = board.now
-    resources = _lock_unchanged([(each.resource, each.span) for each in grants], now)
+    resources = {each.resource.id: each.resource for each in grants}
+    if unlocked := [(each.resource, each.span) for each in grants if each.resource.id not in held]:
+        resources |= _lock_unchanged(unlocked, now)
     people = {key for each in grants for key in (each.request.holder_id, each.request.manager_id) if key}
-    if try_lock_users(people) != people:
+    if (zones := try_lock_users(people)).keys() != people:
         raise BusyError
     journal, leases, waited = Journal(SWEEP, board.policies, serves_pools=False), [], []
     journal.now = now  # The moment at which the leases start.
@@ -172,7 +185,7 @@ def _grant(board: Board, grants: list[Grant], newcomer: LeaseRequest | None) -> 
     journal.insert(leases)
     audit.record_many(SWEEP, "created", leases)
     close(board.pool, [each.request for each in grants], RequestStatus.GRANTED, now)
-    messages.tell_holders(wording.GRANTED, waited, board.policies)
+    messages.tell_holders(wording.GRANTED, waited, board.policies, zones)
 
 
 def _move_stranded(board: Board) -> bool:

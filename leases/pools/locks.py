@@ -26,7 +26,6 @@ def try_lock_resources(ids: Iterable[UUID]) -> dict[UUID, Resource]:
     return {resource.id: resource for resource in rows}
 
 
-def try_lock_users(ids: Iterable[UUID]) -> set[UUID]:
-    """Those who are not being deleted or erased at this moment."""
-    rows = sql.select_values(User, ("id",), "id = ANY(%s)", set(ids), lock="FOR KEY SHARE SKIP LOCKED")
-    return {key for (key,) in rows}
+def try_lock_users(ids: Iterable[UUID]) -> dict[UUID, str]:
+    """Those who are not being deleted or erased at this moment, each with their time zone."""
+    return dict(sql.select_values(User, ("id", "timezone"), "id = ANY(%s)", set(ids), lock="FOR KEY SHARE SKIP LOCKED"))

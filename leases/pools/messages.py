@@ -1,6 +1,6 @@
 """What pools tell people and webhooks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -24,12 +24,18 @@ REQUEST_EVENTS = ("waiting", "granted", "withdrawn", "lapsed")
 RESOURCE_EVENTS = ("cleanup_needed", "cleanup_overdue", "ready")
 
 
-def tell_holders(template: str, leases: Sequence[Lease], policies: Policies, **variables: Any) -> None:
-    """They hear this whomever the policy names, since they are the ones who wait."""
-    zones, drafts = _zones([lease.holder_id for lease in leases if lease.holder_id]), []
+def tell_holders(
+    template: str,
+    leases: Sequence[Lease],
+    policies: Policies,
+    zones: Mapping[UUID, str] | None = None,
+    **variables: Any,
+) -> None:
+    """They hear this whomever the policy names, since they are the ones who wait. `zones` are theirs, if at hand."""
+    zones, drafts = zones or _zones([lease.holder_id for lease in leases if lease.holder_id]), []
     for lease in leases:
         if lease.holder_id:
-            zone_name = lease.timezone or zones[lease.holder_id]
+            zone_name = lease.timezone or zones[lease.holder_id] or settings.DEFAULT_TIMEZONE
             end = lease.booked_until(timezone.now())
             times = {"starts": _moment(lease.starts_at, zone_name), "ends": _moment(end, zone_name)}
             draft = _draft(template, lease.holder_id, policies.of(lease), _about(lease.resource) | times | variables)

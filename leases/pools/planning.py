@@ -51,7 +51,9 @@ class Queue:
 
     def walk(self, narrow: Callable[[], Q | None], *, dated: bool, after: int = 0) -> Iterator[LeaseRequest]:
         """`narrow` is asked again for each page, and None ends the walk."""
-        size = FIRST_PAGE
+        size, pool = FIRST_PAGE, self.board.pool
+        if not (pool.waiting_dated if dated else pool.waiting - pool.waiting_dated):
+            return
         while (condition := narrow()) is not None:
             rows = self.rows(dated=dated).filter(condition, number__gt=after)
             page = list(rows[:size])

@@ -24,7 +24,7 @@ def follow_leases(journal: Journal, held: Sequence[Lease], freed: Sequence[Resou
     types = {resource.type for resource in freed if resource.has_queue}
     quota_freed = bool(freed) and journal.policies.have_quota
     if journal.serves_pools and (types or quota_freed):
-        serve_pools(types, quota_freed=quota_freed)
+        serve_pools(types, quota_freed=quota_freed, held={resource.id for resource in freed})
 
 
 def check_resource(resource: Resource) -> None:

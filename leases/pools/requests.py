@@ -14,7 +14,7 @@ from accounts.auth.scopes import Scope
 from accounts.services.locks import lock_named_users
 from core import records
 from core.actors import Actor
-from core.db import bulk
+from core.db import bulk, sql
 from core.errors import Conflict, Forbidden, Invalid
 from core.jobs.batches import delete_batch
 from core.observe import audit
@@ -22,7 +22,7 @@ from leases import terms
 from leases.models import Lease, LeaseRequest, Pool, RequestStatus
 from leases.pools import messages
 from leases.pools.admission import check_not_too_far_ahead
-from leases.pools.board import Board, Criteria, members, waiting
+from leases.pools.board import Board, Criteria, load_members, waiting
 from leases.pools.granting import close, lapsing, serve
 from leases.pools.locks import lock_pools
 from leases.pools.planning import Forecast, Queue
@@ -57,9 +57,10 @@ def create_request(values: dict[str, Any], *, actor: Actor) -> LeaseRequest:
     request = _read(values, actor)
     _check_possible(request, values["resource_type"], actor)
     lock_pools()
-    pool, _ = Pool.objects.get_or_create(type=values["resource_type"])
-    own = LeaseRequest.objects.filter(holder=request.holder_id, closed_at=None)
-    if request.self_service and own.count() >= MAX_OWN_WAITING:
+    (pool,) = sql.select(Pool, "type = %s", values["resource_type"]) or [
+        Pool.objects.create(type=values["resource_type"])
+    ]
+    if request.self_service and _waiting_for(request.holder_id) >= MAX_OWN_WAITING:
         raise Conflict(f"You already have {MAX_OWN_WAITING} requests waiting.", code="too_many_requests")
     pool.last_number += 1
     request.pool, request.number, request.created_at = pool, pool.last_number, timezone.now()
@@ -68,10 +69,15 @@ def create_request(values: dict[str, Any], *, actor: Actor) -> LeaseRequest:
     bulk.insert([request])
     audit.record(actor, "created", request)
     serve(pool, newcomer=request)
-    request.refresh_from_db(fields=["state", "closed_at", "lease_id"])
+    [outcome] = sql.select_values(LeaseRequest, ("state", "closed_at", "lease_id"), "id = %s", request.id)
+    request.state, request.closed_at, request.lease_id = outcome
     if request.closed_at is None:
         messages.announce_requests(pool, [request])
     return request
+
+
+def _waiting_for(holder_id: UUID) -> int:
+    return LeaseRequest.objects.filter(holder=holder_id, closed_at=None).count()
 
 
 def _read(values: dict[str, Any], actor: Actor) -> LeaseRequest:
@@ -106,7 +112,7 @@ def _read(values: dict[str, Any], actor: Actor) -> LeaseRequest:
 
 def _check_possible(request: LeaseRequest, resource_type: str, actor: Actor) -> None:
     """Refuse what no resource could grant even if it were free, since it would wait for ever."""
-    resources = list(members(resource_type)) if resource_type else []
+    resources = load_members(resource_type) if resource_type else []
     if not resources:
         known = visible_resources(actor, Scope.LEASE_READ).filter(exclusive=True).exclude(type="").order_by("type")
         names = ", ".join(known.values_list("type", flat=True).distinct()[:20])
@@ -114,7 +120,7 @@ def _check_possible(request: LeaseRequest, resource_type: str, actor: Actor) -> 
         raise Invalid(message, field="resource_type", code="no_such_pool")
     policies, now = Policies(each.policy_id for each in resources), timezone.now()
     examples = {each.policy_id: each for each in resources}
-    policy_of = {key: policies.of(Lease(resource=each)) for key, each in examples.items()}
+    policy_of = {key: policies.of_resource(each) for key, each in examples.items()}
     if request.self_service and not any(policy.holder_can_book for policy in policy_of.values()):
         raise Forbidden("This pool's policy does not let you ask for yourself.", field="resource_type")
     for field, criteria in (

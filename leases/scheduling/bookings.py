@@ -1,6 +1,6 @@
 """Who has an exclusive resource when. Whoever changes that holds the resource's lock."""
 
-from bisect import bisect_left, bisect_right, insort
+from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
@@ -14,18 +14,19 @@ from django.utils import timezone
 from accounts.auth.scopes import Scope
 from accounts.models import User
 from core.actors import Actor
-from core.db import bulk
 from core.errors import Conflict
-from core.jobs import wake_for
 from leases import phrases
-from leases.models import Lease, Resource, Status
+from leases.models import Lease, Resource
 from leases.models.leases import booked_until
-from leases.scheduling.duty_names import EXPIRE
+from leases.scheduling import lookups
 from leases.selectors import overlapping
 from leases.terms import stamp
 
 EARLIEST, LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 SOONER = " That time is reserved for a running job, which may end sooner."
+LOOK_AHEAD = 200  # Bookings among which a refusal looks for a gap.
+
+Gap = tuple[datetime, datetime | None]
 
 
 class Booking(NamedTuple):
@@ -40,9 +41,15 @@ class Booking(NamedTuple):
         end = lease.booked_until(timezone.now()) if lease.reserved_until else lease.ends_at
         return cls(lease.starts_at or EARLIEST, end or LATEST, lease.id, lease.holder_id, end != lease.ends_at)
 
+    @classmethod
+    def from_row(cls, row: Sequence[Any], now: datetime) -> "Booking":
+        _, starts_at, ends_at, reserved_until, lease_id, holder_id = row
+        end = booked_until(ends_at, reserved_until, now)
+        return cls(starts_at or EARLIEST, end or LATEST, lease_id, holder_id, end != ends_at)
+
 
 class Calendar:
-    """The bookings that could be in the way of some leases, read with one query. Give it their new terms."""
+    """The bookings that could be in the way of some leases, read with one query. Give it their final terms."""
 
     def __init__(self, leases: Iterable[Lease]) -> None:
         self._by_resource: dict[UUID, list[Booking]] = defaultdict(list)
@@ -50,17 +57,19 @@ class Calendar:
         exclusive = [lease for lease in leases if lease.exclusive]
         if not exclusive:
             return
-        wanted = [Booking.of(lease) for lease in exclusive]
+        wanted, now = [Booking.of(lease) for lease in exclusive], timezone.now()
         start, end = min(each.start for each in wanted), max(each.end for each in wanted)
-        rows = Lease.objects.filter(
-            overlapping(None if start == EARLIEST else start, None if end == LATEST else end),
-            resource__any={lease.resource_id for lease in exclusive},
-            exclusive=True,
-        )
-        columns, now = ("resource", "starts_at", "ends_at", "reserved_until", "id", "holder"), timezone.now()
-        for resource_id, starts_at, ends_at, reserved, key, holder_id in rows.values_list(*columns):
-            until = booked_until(ends_at, reserved, now)
-            self._place(resource_id, Booking(starts_at or EARLIEST, until or LATEST, key, holder_id, until != ends_at))
+        rows: Iterable[Any]
+        if len(exclusive) == 1:  # One of the two may be the lease itself.
+            rows = lookups.bookings_from(exclusive[0].resource_id, start, 2, now)
+        else:
+            rows = Lease.objects.filter(
+                overlapping(None if start == EARLIEST else start, None if end == LATEST else end),
+                resource__any={lease.resource_id for lease in exclusive},
+                exclusive=True,
+            ).values_list(*lookups.COLUMNS)
+        for row in rows:
+            self._place(row[0], Booking.from_row(row, now))
 
     def in_the_way(self, lease: Lease) -> Booking | None:
         """The first booking that overlaps the lease."""
@@ -117,9 +126,12 @@ def _explain_overlap(lease: Lease, wanted: Booking, other: Booking, actor: Actor
     booked += SOONER * other.is_reserved
     if other.end <= now or other.end == LATEST:
         return booked
-    gaps = free_periods(lease.resource, other.end, None)
-    if not gaps:
+    gaps, unread = _next_gaps(lease.resource, other.end, now)
+    if not gaps and not unread:
         return f"{booked} It is not free at any time after that."
+    if not gaps or (unread and gaps[0][1] is None):
+        then = f" It is free after its last one, from {phrases.start_at(gaps[0][0], zone)}." if gaps else ""
+        return f"{booked} There is no gap in its next {LOOK_AHEAD} bookings.{then}"
     start, end = gaps[0]
     free = f"{booked} It is next free {'then' if start == other.end else f'on {phrases.start_at(start, zone)}'}"
     length = wanted.end - wanted.start
@@ -130,55 +142,35 @@ def _explain_overlap(lease: Lease, wanted: Booking, other: Booking, actor: Actor
     return f"{free} It is free for long enough from {phrases.start_at(enough, zone)}." if enough else free
 
 
-def fit_grace(resource_ids: set[UUID], in_hand: Sequence[Lease], now: datetime) -> None:
-    """End each grace period on these exclusive resources no later than the next lease starts.
-
-    A grace that is over stays over, even if the lease that cut it short has gone.
-    """
-    if not resource_ids:
-        return
-    leases = Lease.objects.filter(resource__any=resource_ids)
-    # Those that have ended are left out here, as in the query it would tempt the planner to read every open lease.
-    loaded = ("resource", "ends_at", "grace_limit", "grace_until", "state", "due_at", "ended_at")
-    with_grace = [lease for lease in leases.filter(grace_until__gt=now).only(*loaded) if not lease.ended_at]
-    if not with_grace:
-        return
-    starts: dict[UUID, list[Any]] = defaultdict(list)
-    begun = leases.filter(ended_at=None, starts_at__isnull=False).order_by("starts_at")
-    for resource_id, start in begun.values_list("resource", "starts_at"):
-        starts[resource_id].append(start)
-    known = {lease.id: lease for lease in in_hand}
-    changed = []
-    for lease in (known.get(row.id, row) for row in with_grace):
-        later = starts[lease.resource_id]
-        following = bisect_left(later, lease.ends_at or LATEST)
-        until = min([lease.grace_limit or LATEST, *later[following : following + 1]])
-        if until != lease.grace_until:
-            lease.grace_until = until
-            lease.due_at = until if lease.state == Status.GRACE else lease.due_at
-            changed.append(lease)
-    bulk.update(changed, ["grace_until", "due_at"])
-    wake_for(EXPIRE, (lease.due_at for lease in changed))
+def _next_gaps(resource: Resource, start: datetime, now: datetime) -> tuple[list[Gap], bool]:
+    """The gaps among the next bookings and after the last one, and whether some in between were not read."""
+    if not resource.in_service:
+        return [], False
+    rows = lookups.bookings_from(resource.id, start, LOOK_AHEAD + 1, now)
+    bookings = sorted(each for row in rows if (each := Booking.from_row(row, now)).end > start)
+    if len(bookings) <= LOOK_AHEAD:
+        return _gaps(bookings, start, None), False
+    last = max(Booking.from_row(row, now) for row in [*rows, *lookups.last_bookings(resource.id, start)])
+    return _gaps([*bookings[:LOOK_AHEAD], bookings[LOOK_AHEAD]._replace(end=last.end)], start, None), True
 
 
-def free_periods(
-    resource: Resource, start: datetime, end: datetime | None, shortest: int = 0
-) -> list[tuple[datetime, datetime | None]]:
+def _gaps(bookings: Iterable[Booking], start: datetime, end: datetime | None) -> list[Gap]:
+    """Between sorted bookings that all overlap the period."""
+    gaps: list[Gap] = []
+    for booking in bookings:
+        if booking.start > start:
+            gaps.append((start, booking.start))
+        start = booking.end
+    return [*gaps, (start, end)] if start < (end or LATEST) else gaps
+
+
+def free_periods(resource: Resource, start: datetime, end: datetime | None, shortest: int = 0) -> list[Gap]:
     """The gaps of at least `shortest` seconds between a resource's bookings within a period. None is an open end."""
     if not resource.in_service:
         return []
-    periods: list[tuple[datetime, datetime | None]] = []
-    if resource.exclusive:
-        rows = resource.leases.filter(overlapping(start, end), exclusive=True)
-        now, terms = timezone.now(), rows.values_list("starts_at", "ends_at", "reserved_until")
-        for begins, ends in sorted(
-            (a or EARLIEST, booked_until(b, reserved, now) or LATEST) for a, b, reserved in terms
-        ):
-            if begins > start:
-                periods.append((start, begins))
-            start = ends
-    if start < (end or LATEST):
-        periods.append((start, end))
+    rows = resource.leases.filter(overlapping(start, end), exclusive=True).values_list(*lookups.COLUMNS)
+    now = timezone.now()
+    periods = _gaps(sorted(Booking.from_row(row, now) for row in rows) if resource.exclusive else [], start, end)
     return [(begins, ends) for begins, ends in periods if ends is None or (ends - begins).total_seconds() >= shortest]
 
 

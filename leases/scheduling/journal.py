@@ -18,8 +18,8 @@ from leases.integrations import monitoring
 from leases.models import Decision, EventType, Lease, LeaseEvent, Resource, Status
 from leases.payments.rent import follow_leases
 from leases.scheduling import hours, notices, planning, stored_notices
-from leases.scheduling.bookings import fit_grace
 from leases.scheduling.duty_names import EXPIRE
+from leases.scheduling.grace import fit_grace
 from leases.selectors import Policies
 from notifications import outbox
 from notifications.outbox import groups

@@ -17,7 +17,7 @@ from leases.scheduling.journal import Journal
 from leases.scheduling.planning import JUST_NOW
 from leases.selectors import Policies
 from leases.services.checks import Reader, check_grant, lock_people
-from leases.services.locks import lock_resources
+from leases.services.locks import lock_to_book
 
 RENT_AMOUNTS = ("payment_period", "rent_steps", "increase_percent")
 NOT_FOR_HOLDERS = (
@@ -52,7 +52,7 @@ def create_leases(
     given = records.accepted(items)
     for_anyone = actor.can(Scope.LEASE_WRITE)
     users = lock_people(given, None if for_anyone else actor.user_id)
-    resources = lock_resources(values["resource_id"] for values in given if values.get("resource_id"))
+    resources = lock_to_book(values["resource_id"] for values in given if values.get("resource_id"))
     policy_ids = [*(values.get("policy_id") for values in given), *(each.policy_id for each in resources.values())]
     journal = Journal(actor, Policies(policy_ids), importing=importing)
     reader, now = Reader(users, resources, journal), journal.now

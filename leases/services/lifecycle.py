@@ -56,7 +56,7 @@ def extend_lease(
     return _grant(lease, longer, EventType.EXTENDED, journal)
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def renew_lease(
     lease_id: UUID, *, seconds: int, actor: Actor, fencing_token: int | None = None, reserve_seconds: int | None = None
 ) -> Lease:
@@ -200,6 +200,7 @@ def _grant(lease: Lease, term: dict[str, Any], event_type: str, journal: Journal
     if event_type == EventType.REINSTATED and (other := calendar.in_the_way(lease)) and other.end <= journal.now:
         # Someone else has had the resource in between, so the old start can no longer be true.
         details["previous_start"], lease.starts_at = lease.starts_at, journal.now
+        calendar = FairCalendar([lease], journal.policies, journal.now)
     if not had_until or Booking.of(lease).end > had_until:
         check_grant(lease, journal)
     calendar.book(lease, journal.actor)

@@ -23,7 +23,7 @@ from leases.scheduling import notices, stored_notices
 from leases.scheduling.bookings import Booking, name_for
 from leases.scheduling.journal import TERM_FIELDS, Journal
 from leases.selectors import Policies, overlapping
-from leases.services.locks import lock_resources
+from leases.services.locks import lock_to_change
 
 
 def create_resource(values: dict[str, Any], *, actor: Actor) -> Resource:
@@ -54,7 +54,7 @@ def create_resources(
 @transaction.atomic
 def update_resource(resource_id: UUID, values: dict[str, Any], *, actor: Actor) -> Resource:
     actor.require(Scope.LEASE_WRITE)
-    resource = records.lock(Resource, resource_id)
+    resource = lock_to_change(resource_id)
     changed = resource.assign(values)
     if not changed:
         return resource
@@ -79,7 +79,8 @@ def update_resource(resource_id: UUID, values: dict[str, Any], *, actor: Actor) 
 def set_exclusive(resource_ids: Iterable[UUID], exclusive: bool, *, actor: Actor) -> dict[UUID, Resource | Problem]:
     """Make many resources exclusive, or shared. One whose leases overlap is refused, and the others go on."""
     actor.require(Scope.LEASE_WRITE)
-    resources = {key: each for key, each in lock_resources(resource_ids).items() if each.exclusive != exclusive}
+    locked = Resource.objects.filter(id__any=set(resource_ids)).order_by("id").select_for_update()  # As for a change.
+    resources = {each.id: each for each in locked if each.exclusive != exclusive}
     rows = Lease.objects.filter(resource__any=resources)
     leases = list(rows.filter(ended_at=None).order_by("id").select_for_update(no_key=True))
     by_resource = defaultdict(list)
@@ -110,7 +111,7 @@ def set_exclusive(resource_ids: Iterable[UUID], exclusive: bool, *, actor: Actor
 def delete_resource(resource_id: UUID, *, actor: Actor) -> None:
     """Hide a resource that has no lease running or ahead. Its ended leases stay, and its documents go."""
     actor.require(Scope.LEASE_WRITE)
-    resource, now = records.lock(Resource, resource_id), timezone.now()
+    resource, now = lock_to_change(resource_id), timezone.now()
     if resource.leases.filter(overlapping(now, None)).exists():
         message = f"{name_for(resource, actor)} has leases that have not ended. Cancel them, or take it out of service."
         raise Conflict(message, code="resource_in_use")

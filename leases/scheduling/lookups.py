@@ -1,0 +1,44 @@
+"""The few bookings around a moment, found by index however many a resource has.
+
+An exclusive resource's bookings never overlap, so the order of their ends is also the order of their starts.
+"""
+
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from core.db import sql
+from leases.models import Lease, Status
+
+COLUMNS = ("resource", "starts_at", "ends_at", "reserved_until", "id", "holder")
+CLOCK_SKEW = timedelta(minutes=1)  # Another host may have expired a lease that, by this clock, has yet to end.
+
+_BOOKED = 'resource_id = %s AND ended_at IS NULL AND t."exclusive"'  # The condition of the index `lease_booked`.
+_OPEN_ENDED = f"{_BOOKED} AND ends_at IS NULL"
+_ENDING_AFTER = f"{_BOOKED} AND ends_at > %s ORDER BY ends_at LIMIT %s"
+_ENDING_LAST = f"{_BOOKED} AND ends_at > %s ORDER BY ends_at DESC LIMIT 1"
+_ENDING_BEFORE = f"{_BOOKED} AND ends_at <= %s ORDER BY ends_at DESC LIMIT 1"
+_EXPIRED_AFTER = f"""
+    resource_id = %s AND t."exclusive" AND ended_at IS NOT NULL AND state <> '{Status.CANCELLED}' AND deleted_at IS NULL
+    AND ends_at > %s AND ends_at <= %s ORDER BY ends_at LIMIT %s
+"""
+
+
+def bookings_from(resource_id: UUID, start: datetime, count: int, now: datetime) -> list[Any]:
+    """Rows of `COLUMNS`, in no order. Among them are the first `count` bookings that reach past `start`."""
+    shared = (resource_id, resource_id, start, count, resource_id, start)
+    if start > now:  # The one before may have reserved more than its term.
+        return sql.select_values(Lease, COLUMNS, (_OPEN_ENDED, _ENDING_AFTER, _ENDING_BEFORE), *shared)
+    clauses = (_OPEN_ENDED, _ENDING_AFTER, _EXPIRED_AFTER)
+    return sql.select_values(Lease, COLUMNS, clauses, *shared, now + CLOCK_SKEW, count)
+
+
+def next_starts(resource_id: UUID, after: datetime) -> list[datetime]:
+    """Among them is the start of the first booking that has not ended, and reaches past this time."""
+    rows = sql.select_values(Lease, ("starts_at",), (_OPEN_ENDED, _ENDING_AFTER), resource_id, resource_id, after, 1)
+    return [start for (start,) in rows if start]
+
+
+def last_bookings(resource_id: UUID, after: datetime) -> list[Any]:
+    """Rows of `COLUMNS`: the booking with the latest end after this time, and any that has no end."""
+    return sql.select_values(Lease, COLUMNS, (_OPEN_ENDED, _ENDING_LAST), resource_id, resource_id, after)
