@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from core.admin.search import Hit
 from core.db.counting import capped_count, capped_count_of
+from core.values.text import count_of
+
+T = TypeVar("T")
 
 MAX_EXAMPLES = 3
+MAX_NAMED = 20  # Where no list has a concern's rows. Those that follow move up as these are mended.
 MAX_CHECKED = 300  # Rows that a concern looks at, where SQL cannot answer its question.
 
 
@@ -49,3 +53,13 @@ def counted(
     """A line such as "3 payments are overdue." with the first few of them, or nothing if there are no such rows."""
     if count := capped_count(rows.order_by()):
         yield Line(f"{capped_count_of(count, one, many)}.", url, action, [example(row) for row in rows[:MAX_EXAMPLES]])
+
+
+def named(
+    found: Sequence[T], one: str, many: str, examples: Callable[[Sequence[T]], list[Hit]], *, checked: int
+) -> Iterator[Line]:
+    """A line about what was found among so many `checked` rows. It says where there may be more than it shows."""
+    if found:
+        text = f"{'At least ' if checked >= MAX_CHECKED else ''}{count_of(len(found), one, many)}."
+        rest = f" The first {MAX_NAMED} are listed." if len(found) > MAX_NAMED else ""
+        yield Line(text + rest, examples=examples(found[:MAX_NAMED]))

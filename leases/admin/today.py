@@ -1,7 +1,8 @@
 """What the front page says about leases and payments."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
@@ -9,7 +10,7 @@ from django.utils import timezone
 
 from accounts.auth.scopes import Scope
 from core.admin.search import Hit, page_of, when
-from core.admin.today import MAX_CHECKED, Concern, Line, Topic, counted
+from core.admin.today import MAX_CHECKED, Concern, Line, Topic, counted, named
 from core.observe.health import admin_list
 from core.values.text import count_of
 from leases import selectors
@@ -76,9 +77,13 @@ def telling_nobody(request: HttpRequest) -> Iterator[Line]:
         return
     policies = selectors.Policies.for_leases(leases)
     # A policy without notices is somebody's choice, and would keep its leases here for good.
-    if reasons := silent([lease for lease in leases if sends_notices(policies.of(lease))], policies):
-        examples = [lease_hit(lease, reasons[lease.id]) for lease in _leases(Q(id__any=reasons))]
-        yield Line(f"{count_of(len(reasons), 'lease')} will end with no notice reaching anyone.", examples=examples)
+    reasons = silent([lease for lease in leases if sends_notices(policies.of(lease))], policies)
+
+    def examples(ids: Sequence[UUID]) -> list[Hit]:
+        return [lease_hit(lease, reasons[lease.id]) for lease in _leases(Q(id__any=ids))]
+
+    what = "will end with no notice reaching anyone"
+    yield from named(list(reasons), f"lease {what}", f"leases {what}", examples, checked=len(leases))
 
 
 def silent_groups(request: HttpRequest) -> Iterator[Line]:

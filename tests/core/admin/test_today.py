@@ -81,6 +81,17 @@ def test_more_troubles_take_no_more_queries(in_use, console, api, clock):
     assert queries(1) == queries(5)
 
 
+def test_a_line_says_where_it_lists_or_has_checked_only_some(in_use, console, clock, monkeypatch):
+    monkeypatch.setattr("core.admin.today.MAX_NAMED", 2)
+    monkeypatch.setattr("core.admin.today.MAX_CHECKED", 3)
+    nobody = UserFactory(email="")
+    leases = [LeaseFactory(holder=nobody, ends_at=clock.ahead(days=days)) for days in (60, 50, 40)]
+
+    line = lines(console)["At least 3 leases will end with no notice reaching anyone. The first 2 are listed."]
+
+    assert [hit.url.split("/")[-3] for hit in line.examples] == [str(leases[2].id), str(leases[1].id)]
+
+
 def test_a_reminder_that_had_to_repeat_shows_until_it_is_done(in_use, console, api, clock, sweep):
     line = "1 reminder has not been marked as done."
     asking = ReminderFactory(trigger_time=clock.ahead(minutes=5), repeat_minutes=30, repeat_limit=1)
