@@ -4,6 +4,7 @@ import pytest
 from django.core.management import call_command
 from django.urls import reverse
 
+from accounts.models import User
 from notifications.models import Notification, Suppression
 from reminders.models import Confirmation
 from tests.factories import UserFactory
@@ -163,6 +164,15 @@ def test_the_front_desk_is_told_and_the_administrators_once_it_reaches_nobody(ap
     api.patch(f"/users/{owner.id}", {"is_active": False}, expect=200)
     api.post(f"/reminders/{book()['id']}/decline", expect=200)
     assert len(told()) == 1
+
+
+def test_every_member_of_a_large_front_desk_is_told(api, book):
+    desk = User.objects.bulk_create(User(name=f"Desk {number}") for number in range(201))
+    api.put("/groups/desk", {}, expect=201)
+    api.post("/groups/desk/members", {"add": [each.id for each in desk]}, expect=200)
+    api.patch("/organisation", {"front_desk_group": "desk"}, expect=200)
+    api.post(f"/reminders/{book()['id']}/decline", expect=200)
+    assert Notification.objects.filter(user__in=desk).count() == 201
 
 
 def test_the_console_says_who_was_not_reached_and_records_a_phone_call(api, book, run, mailbox, console):
