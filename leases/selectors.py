@@ -226,16 +226,24 @@ def balances(lease_id: UUID, now: datetime) -> list[dict[str, Any]]:
 
 def totals(payments: QuerySet[Payment], now: datetime) -> list[dict[str, Any]]:
     """What is owed, overdue, paid and refunded, for each currency among these payments."""
+    return by_currency(payments, total_sums(now))
+
+
+def total_sums(now: datetime) -> dict[str, Any]:
     owed = Q(status__in=Payment.OWED)
-    sums = {
+    return {
         "owed": Sum(OUTSTANDING, filter=owed, default=0),
         "overdue": Sum(OUTSTANDING, filter=overdue(now), default=0),
         "paid": Sum("amount_minor", filter=Q(status=Payment.Status.PAID), default=0)
         + Sum("part_paid_minor", filter=owed, default=0),
         "refunded": Sum("amount_minor", filter=Q(status=Payment.Status.REFUNDED), default=0),
     }
-    rows = payments.prefetch_related(None).values("currency").annotate(**sums)
+
+
+def by_currency(payments: QuerySet[Payment], sums: dict[str, Any], **others: Any) -> list[dict[str, Any]]:
+    """A row for each currency, with these `sums` as amounts. `others` are aggregates that are not money."""
+    rows = payments.prefetch_related(None).values("currency").annotate(**sums, **others)
     return [
-        {"currency": row["currency"], **{name: money.from_minor(row[name], row["currency"]) for name in sums}}
+        {**row, **{name: money.from_minor(row[name], row["currency"]) for name in sums}}
         for row in rows.order_by("currency")
     ]

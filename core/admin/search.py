@@ -98,6 +98,11 @@ class Matches:
         self.rows = rows
         self.ids = list(rows.order_by().values_list("pk", flat=True)[: MAX_LISTED + 1])
 
+    @property
+    def are_few(self) -> bool:
+        """Whether `ids` has them all."""
+        return len(self.ids) <= MAX_LISTED
+
     def named_in(self, *fields: str) -> Q:
         """Rows where any of these keys names one of the matches, however many there are.
 
@@ -106,7 +111,7 @@ class Matches:
         """
         if not self.ids:
             return NO_ROWS
-        if len(self.ids) <= MAX_LISTED:
+        if self.are_few:
             return Q(*((f"{field}__any", self.ids) for field in fields), _connector=Q.OR)
         # One look-up for each row. With IN, or an EXISTS for each field, PostgreSQL would first gather every match.
         return Q(Exists(self.rows.filter(pk__in=[OuterRef(field) for field in fields])))

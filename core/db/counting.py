@@ -20,7 +20,10 @@ class AtLeast(int):
 
 def capped_count(rows: QuerySet[Any]) -> int:
     """The rows keep their order, which can hold the planner to an index. Clear any other order first."""
-    count = rows.values("pk")[: COUNT_LIMIT + 1].count()
+    return capped(rows.values("pk")[: COUNT_LIMIT + 1].count())
+
+
+def capped(count: int) -> int:
     return AtLeast(COUNT_LIMIT) if count > COUNT_LIMIT else count
 
 

@@ -14,10 +14,10 @@ from accounts.models import User
 from accounts.selectors.search import search_users
 from core.admin.display import choice_label
 from core.admin.filters import ConditionFilter
-from core.admin.search import pointing_at
-from core.db.matching import has_words
+from core.admin.search import Matches
 from core.values.localtime import day_start
 from leases import selectors
+from leases.admin.search import matching_resources
 from leases.models import Decision, Lease, NoticePolicy, Payment, Resource, Status
 from leases.payments.owed import AGES
 
@@ -25,10 +25,28 @@ MAX_CHOICES = 30
 DECIDE_DAYS = 90  # As far ahead as the default policy's first notice.
 
 
+def _resources_and_people(term: str) -> tuple[Matches, Matches]:
+    return matching_resources(term), Matches(search_users(User.objects.all(), term))
+
+
+def _leases_of(resources: Matches, people: Matches) -> Q:
+    return resources.named_in("resource") | people.named_in("holder", "manager")
+
+
 def leases_matching(term: str) -> Q:
     """Leases whose resource, holder or manager a search finds."""
-    resources = Resource.objects.filter(has_words(term, "name", "location") | Q(external_id=term))
-    return pointing_at(resources, "resource") | pointing_at(search_users(User.objects.all(), term), "holder", "manager")
+    return _leases_of(*_resources_and_people(term))
+
+
+def payments_matching(term: str) -> Q:
+    """The payments of those leases, and of the lease that has this reference."""
+    resources, people = _resources_and_people(term)
+    leases = Matches(Lease.objects.filter(Q(external_id=term) | _leases_of(resources, people)))
+    if leases.are_few:
+        return leases.named_in("lease")
+    # The totals read every match. Asked about one column at a time, PostgreSQL gathers the people once for that.
+    by_person = people.named_in("lease__holder") | people.named_in("lease__manager")
+    return Q(lease__external_id=term) | resources.named_in("lease__resource") | by_person
 
 
 class RecordFilter(admin.SimpleListFilter):

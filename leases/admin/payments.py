@@ -1,9 +1,11 @@
 from datetime import date, time
+from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.utils import display_for_value
+from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
@@ -12,15 +14,14 @@ from core.admin.actions import unless_already
 from core.admin.base import Writes, actor_of
 from core.admin.display import link
 from core.admin.forms import SplitDateTimeInput
-from core.admin.search import pointing_at
+from core.db.counting import capped
 from core.values.text import long_date
-from leases import selectors
 from leases.admin.base import RecordAdmin, ServiceForm
 from leases.admin.display import payment_badge, spell_totals
-from leases.admin.filters import AgeFilter, LeaseFilter, OverdueFilter, leases_matching
-from leases.models import Lease, Payment
+from leases.admin.filters import AgeFilter, LeaseFilter, OverdueFilter, payments_matching
+from leases.models import Payment
 from leases.payments import money
-from leases.payments.owed import AGES, owed_by_age
+from leases.payments.owed import AGES, Summary, summarise
 from leases.payments.services import create_payment, delete_payment, pay, update_payment
 
 VIEWS = {None: "All", "overdue": "Overdue", "soon": "Due soon", "month": "This month"}
@@ -62,9 +63,23 @@ class ReceiptForm(forms.Form):
     reference = forms.CharField(label="Bank reference", max_length=200, required=False)
 
 
+class TotallingPaginator(Paginator[Payment]):
+    """The totals have to read every row that matches, so the count is taken in the same query."""
+
+    @cached_property
+    def summary(self) -> Summary:
+        rows: Any = self.object_list
+        return summarise(rows, timezone.now())
+
+    @cached_property
+    def count(self) -> int:
+        return capped(self.summary.payments)
+
+
 @admin.register(Payment)
 class PaymentAdmin(RecordAdmin[Payment]):
     form = PaymentForm
+    paginator = TotallingPaginator
     read_in = {"amount": "currency"}
     writes = Writes(create_payment, update_payment, delete_payment)
     list_display = ["due_date", "resource", "holder", "total", "left", "standing", "method", "paid_on"]
@@ -90,19 +105,18 @@ class PaymentAdmin(RecordAdmin[Payment]):
         return ["due_date", "id"] if request.GET.keys() & {"due", "age"} else ["-id"]
 
     def matching(self, term: str) -> Q:
-        return pointing_at(Lease.objects.filter(Q(external_id=term) | leases_matching(term)), "lease")
+        return payments_matching(term)
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         page = super().get_changelist_instance(request)
         page.views = [
             (label, page.get_query_string({"due": key}), request.GET.get("due") == key) for key, label in VIEWS.items()
         ]
-        # Only the list's template calls this, so actions and exports do without the query.
-        page.totals = lambda: spell_totals(selectors.totals(page.queryset, timezone.now()), with_currency=False)
+        page.totals = spell_totals(page.paginator.summary.totals, with_currency=False)
         page.ages = [(age.label, page.get_query_string({"age": age.key})) for age in AGES]
-        page.owed = lambda: [
+        page.owed = [
             (row["currency"], [money.describe(row[key], "") for key in (*(age.key for age in AGES), "total")])
-            for row in owed_by_age(page.queryset, timezone.now())
+            for row in page.paginator.summary.owed
         ]
         return page
 

@@ -3,11 +3,10 @@
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 
 from leases.models import Payment
-from leases.payments import money
-from leases.selectors import OPEN_DEBT, OUTSTANDING
+from leases.selectors import OPEN_DEBT, OUTSTANDING, by_currency, total_sums
 
 
 class Age(NamedTuple):
@@ -36,12 +35,28 @@ def age_of(payment: Payment, now: datetime) -> Age | None:
     return next(age for age in reversed(AGES) if days >= age.first) if payment.status in Payment.OWED else None
 
 
+def _age_sums(now: datetime) -> dict[str, Sum]:
+    sums = {age.key: Sum(OUTSTANDING, filter=age.condition(now), default=0) for age in AGES}
+    return sums | {"total": Sum(OUTSTANDING, filter=OPEN_DEBT, default=0)}
+
+
 def owed_by_age(payments: QuerySet[Payment], now: datetime) -> list[dict[str, Any]]:
     """For each currency among these payments, what is left to pay in each of `AGES`, and its `total`."""
-    sums = {age.key: Sum(OUTSTANDING, filter=age.condition(now), default=0) for age in AGES}
-    sums["total"] = Sum(OUTSTANDING)
-    rows = payments.filter(OPEN_DEBT).prefetch_related(None).values("currency").annotate(**sums)
-    return [
-        {"currency": row["currency"], **{key: money.from_minor(row[key], row["currency"]) for key in sums}}
-        for row in rows.order_by("currency")
-    ]
+    return by_currency(payments.filter(OPEN_DEBT), _age_sums(now))
+
+
+class Summary(NamedTuple):
+    payments: int
+    totals: list[dict[str, Any]]  # As `selectors.totals` gives them.
+    owed: list[dict[str, Any]]  # As `owed_by_age` does.
+
+
+def summarise(payments: QuerySet[Payment], now: datetime) -> Summary:
+    """All that a list says of these payments, from one reading of them."""
+    totals, ages = total_sums(now), _age_sums(now)
+    rows = by_currency(payments, totals | ages, number=Count("*"))
+    return Summary(
+        sum(row["number"] for row in rows),
+        [{key: row[key] for key in ("currency", *totals)} for row in rows],
+        [{key: row[key] for key in ("currency", *ages)} for row in rows if row["total"]],
+    )

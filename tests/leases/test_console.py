@@ -188,6 +188,12 @@ def test_payments_have_totals_and_an_export_of_what_the_list_shows(console, monk
     path = f"{PAYMENTS}?due=overdue&q=MULLER"
     assert "EUR1,230.001,230.000.000.00 JPY" in text_of(console.get(path))
     monkeypatch.setattr("core.admin.search.MAX_LISTED", 0)  # As when thousands of leases match.
+    with CaptureQueriesContext(connection) as captured:
+        page = console.get(path)
+    assert sum('FROM "leases_payment"' in each["sql"] and "accounts_user" in each["sql"] for each in captured) == 2
+    assert page.context["cl"].result_count == 3
+    assert "EUR1,230.001,230.000.000.00 JPY" in text_of(page)
+    assert "EUR0.000.000.001,200.0030.001,230.00 JPY0050000500" in text_of(page)
     assert [row["amount"] for row in exported(console, path)] == ["30.00", "1200.00", "500"]
     assert [row["amount"] for row in exported(console, f"{path}&o=-1")] == ["500", "1200.00", "30.00"]
 
