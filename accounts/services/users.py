@@ -24,7 +24,8 @@ from accounts.addresses.cleaning import (
 from accounts.auth import lockout
 from accounts.auth.identity_provider import logs_in_by_external_id
 from accounts.auth.scopes import ROLE_SCOPES, Scope
-from accounts.models import Login, User
+from accounts.auth.sessions import end_logins
+from accounts.models import User
 from core import records
 from core.actors import Actor
 from core.db import bulk
@@ -135,10 +136,9 @@ def _save(users: list[User], fields: list[str], actor: Actor) -> None:
         signals.hours_changed.send(User, user_ids=[user.id for user in users])
     if "timezone" in fields:
         signals.timing_changed.send(User, user_ids=[user.id for user in users])
-    if inactive := [user.id for user in users if not user.is_active]:
-        Login.objects.filter(user__in=inactive).delete()
-        if "is_active" in fields:
-            signals.users_deactivated.send(User, user_ids=inactive, actor=actor)
+    if "is_active" in fields and (inactive := [user.id for user in users if not user.is_active]):
+        end_logins(inactive)  # Or a stolen session would work again once they are active.
+        signals.users_deactivated.send(User, user_ids=inactive, actor=actor)
     if "password" in fields:
         for user in users:
             _password_changed(user, actor)

@@ -89,6 +89,13 @@ def test_deactivation_and_a_new_password_end_logins_for_good(tokens, api, admini
     assert (works(tokens), refresh(tokens).status_code) == (False, 401)
 
 
+def test_an_admin_session_does_not_come_back_with_its_user(console, api, administrator):
+    assert console.get("/admin/password_change/").status_code == 200
+    for is_active in (False, True):
+        api.patch(f"/users/{administrator.id}", {"is_active": is_active}, expect=200)
+    assert console.get("/admin/password_change/").status_code == 302
+
+
 def test_a_lost_role_is_lost_at_once(tokens, api, administrator):
     Api(tokens["access"]).get("/users", expect=200)
     api.patch(f"/users/{administrator.id}", {"role": "none"}, expect=200)
