@@ -14,7 +14,7 @@ from accounts.models import ApiKey
 from core.actors import EVERY_SCOPE
 from core.admin.actions import unless_already
 from core.admin.base import ScopedAdmin, actor_of, holds, render_page
-from core.admin.display import badge, labelled_rows, link, local_time
+from core.admin.display import badge, copyable, labelled_rows, link, local_time
 from core.admin.forms import form_values
 from core.values.text import count_of
 
@@ -65,7 +65,8 @@ class ApiKeyAdmin(ScopedAdmin[ApiKey]):
         if obj is None:
             return ["name", "scopes", "expires_at", "rate_limit", "requires_signature"]
         shown = ["name", "begins", "state", "rights", "made_by", "created_at", "last_used", "expires", "limit"]
-        return [*shown, "requires_signature", *(["revoked_at"] if obj.revoked_at else [])]
+        signing = ["requires_signature", "key_id"] if obj.requires_signature else ["requires_signature"]
+        return [*shown, *signing, *(["revoked_at"] if obj.revoked_at else [])]
 
     def get_form(self, request: HttpRequest, obj: ApiKey | None = None, change: bool = False, **kwargs: Any) -> Any:
         form, actor = super().get_form(request, obj, change, **kwargs), actor_of(request)
@@ -109,6 +110,9 @@ class ApiKeyAdmin(ScopedAdmin[ApiKey]):
             return "Do everything"
         rights = rights_of(key)
         return "; ".join(rights[:2]) + (f"; and {len(rights) - 2} more" if len(rights) > 2 else "")
+
+    def key_id(self, key: ApiKey) -> str:
+        return copyable(key.id, "The key id")
 
     def made_by(self, key: ApiKey) -> str:
         return link(key.owner) if key.owner else "The command line"

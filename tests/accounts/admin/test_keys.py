@@ -31,3 +31,8 @@ def test_staff_see_and_revoke_only_their_own_keys(log_in, api_with):
     User.objects.filter(id=mine.owner_id).update(role="viewer")
     assert "Stopped" in operator.get(f"{KEYS}{mine.id}/change/").text
     assert (revoke(operator, others), revoke(operator, mine)) == (False, True)
+
+
+def test_the_id_that_a_key_signs_with_can_be_looked_up_later(console):
+    key = console.post(f"{KEYS}add/", {"name": "CRM", "scopes": ["*"], "requires_signature": "on"}).context["key"]
+    assert f'aria-label="The key id" value="{key.id}"' in console.get(f"{KEYS}{key.id}/change/").text
