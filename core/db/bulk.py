@@ -7,7 +7,7 @@ the database's own work. These send the values as data. They skip `save()`, sign
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from operator import itemgetter
 from typing import Any, TypeVar
 from uuid import UUID
@@ -247,7 +247,13 @@ def _adapter(field: Field, vendor: str) -> Adapter | None:
         return None if vendor == "postgresql" else lambda values, db: [value and value.hex for value in values]
     if isinstance(field, models.DateTimeField):
         return None if vendor == "postgresql" else _as_utc_texts
-    return lambda values, db: [field.get_db_prep_save(value, db) for value in values]
+    return partial(_prepared, field)
+
+
+def _prepared(field: Field, values: Sequence[Any], db: Any) -> list[Any]:
+    if values and values[0] in (None, [], {}) and _is_constant(values):
+        return [field.get_db_prep_save(values[0], db)] * len(values)
+    return [field.get_db_prep_save(value, db) for value in values]
 
 
 def _as_utc_texts(values: Sequence[datetime | None], db: Any) -> list[str | None]:

@@ -6,7 +6,9 @@ from typing import Any
 
 def assign(obj: object, values: Mapping[str, Any]) -> list[str]:
     """Set these attributes, and return the names of those that were different. See also `replaced`."""
-    changed = [name for name, value in values.items() if differs(getattr(obj, name), value)]
+    changed = [
+        name for name, value in values.items() if (old := getattr(obj, name)) is not value and differs(old, value)
+    ]
     if changed and not getattr(getattr(obj, "_state", None), "adding", False):
         vars(obj)["_replaced"] = {name: getattr(obj, name) for name in changed} | replaced(obj)
     for name in changed:
@@ -21,7 +23,7 @@ def replaced(obj: object) -> dict[str, Any]:
 
 def differs(old: Any, new: Any) -> bool:
     """Like `!=`, but inside JSON objects and lists `1`, `1.0` and `true` are three values, which Python holds equal."""
-    return bool(old != new) or (isinstance(old, dict | list) and _kinds_differ(old, new))
+    return bool(old != new) or (bool(old) and isinstance(old, dict | list) and _kinds_differ(old, new))
 
 
 def _kinds_differ(old: Any, new: Any) -> bool:

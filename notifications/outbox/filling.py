@@ -63,9 +63,8 @@ def fill_in(
         variables = {"user": recipient.as_variables() | {"locale": version.reader_locale}, **variables}
     if "delivery_channel" in renderer.variables:
         variables = {"delivery_channel": str(row.channel), **variables}
-    row.content |= with_text(
-        renderer.render(variables, Reader(version.reader_locale, zone, version.language)), row.channel
-    )
+    reader = Reader(version.reader_locale, zone, version.language)
+    row.content |= with_text(library.render(renderer, variables, reader), row.channel)
     if (countdown := row.content.pop("countdown", None)) and countdowns.VARIABLE in renderer.variables:
         used = {name: value for name, value in variables.items() if name in renderer.variables}
         row.content["countdown"] = countdown | {

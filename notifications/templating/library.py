@@ -1,8 +1,8 @@
 """Finding the version of a template for a channel and a reader's language."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from django.db.models import Subquery
 
@@ -10,6 +10,7 @@ from accounts.models import Organisation
 from core.language.tags import SHIPPED, fallbacks, language_of, wording_locale
 from notifications.models import MessageTemplate
 from notifications.templating.built_in import built_in_templates, is_translated
+from notifications.templating.filters import Reader
 from notifications.templating.rendering import BadTemplate, Renderer, renderer
 
 
@@ -46,6 +47,7 @@ class Library:
         self._versions: dict[str, list[MessageTemplate]] = defaultdict(list)
         self._chosen: dict[tuple[str, str, str], Version] = {}
         self._default_locale = ""
+        self._last: tuple[Mapping[str, Any], Renderer, Reader, dict[str, str]] | None = None
         self.about_user: set[str] = set()
         if wanted:
             rows = MessageTemplate.objects.filter(name__any=wanted, deleted_at=None)
@@ -70,6 +72,13 @@ class Library:
             found = version_for(self._versions[name], channel, locale, self._default_locale)
             self._chosen[name, channel, locale] = found
         return found
+
+    def render(self, template: Renderer, variables: Mapping[str, Any], reader: Reader) -> Mapping[str, str]:
+        """A message's channels mostly share a version and the very same variables, and then also the result."""
+        last = self._last
+        if not (last and last[0] is variables and last[1] is template and last[2] == reader):
+            self._last = last = variables, template, reader, template.render(variables, reader)
+        return last[3]
 
     def require(self, name: str, field: str) -> None:
         if name and name not in self.names:
