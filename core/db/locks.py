@@ -9,10 +9,15 @@ from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, router
 from django.db.models import Model, QuerySet
+from django.db.models.functions import Coalesce
 
 from core.errors import NoSuchRow
 
 M = TypeVar("M", bound=Model)
+
+# The order in which rows are locked, for those that are found by another column. Given plain "id" in an
+# `indexed_transaction`, PostgreSQL would walk the whole table by its primary key to save the sort.
+BY_ID = Coalesce("id", "id")
 
 # The key of a row's queue. Rows share 64 of them, which is how many locks PostgreSQL plans for in a transaction.
 QUEUE = "hashtext('duebell rows'), hashtext({id}::text) & 63"

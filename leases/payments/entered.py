@@ -10,6 +10,7 @@ from uuid import UUID
 from django.db.models import F
 
 from core.db import bulk
+from core.db.locks import BY_ID
 from leases.models import Payment
 from leases.payments.charges import ONE_DAY, Charge, Rent
 
@@ -26,7 +27,7 @@ def adopt_payments(beginning: Mapping[UUID, tuple[Rent, date]]) -> None:
     since, typed = min(day for _, day in beginning.values()) - MAX_SLACK, defaultdict(list)
     rows = Payment.objects.filter(lease__any=beginning, period_start=None, deleted_at=None, due_date__gte=since)
     rows = rows.filter(currency=F("lease__currency")).exclude(status=Payment.Status.REFUNDED)
-    for payment in rows.order_by("id").select_for_update(no_key=True, of=["self"]):
+    for payment in rows.order_by(BY_ID).select_for_update(no_key=True, of=["self"]):
         if not DEPOSIT.search(payment.reference):
             typed[payment.lease_id].append(payment)
     adopted = [each for key, payments in typed.items() for each in _match(payments, *beginning[key])]

@@ -17,6 +17,7 @@ from django.db.models import QuerySet
 from core.actors import Actor
 from core.db import bulk
 from core.db.comparing import replaced
+from core.db.locks import BY_ID
 from core.jobs import batches
 from core.observe import audit
 from core.values.localtime import day_start
@@ -88,7 +89,7 @@ class _Ledger:
         ids, unpaid = [lease.id for lease in leases], defaultdict(list)
         schedules = {each.lease_id: each for each in RentSchedule.objects.filter(lease__any=ids)}
         rows = Payment.objects.filter(OPEN_DEBT, lease__any=ids, period_start__isnull=False, part_paid_minor=0)
-        for payment in rows.order_by("id").select_for_update(no_key=True):
+        for payment in rows.order_by(BY_ID).select_for_update(no_key=True):
             unpaid[payment.lease_id].append(payment)
         resumed = self._resumed([lease for lease in leases if lease.id not in schedules and not lease.ended_at])
         accounts = []

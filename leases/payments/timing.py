@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
 from core.db import bulk
+from core.db.locks import BY_ID
 from core.values.localtime import at_hour, day_start
 from leases.models import Lease, NoticePolicy, Payment
 from leases.selectors import OPEN_DEBT, Policies
@@ -29,7 +30,7 @@ def reschedule(leases: Iterable[Lease], policies: Policies, now: datetime) -> No
     """These locked leases have a new time zone or policy, which their payments' times now follow."""
     if not (by_id := {lease.id: lease for lease in leases}):
         return
-    rows = Payment.objects.filter(OPEN_DEBT, lease__any=by_id).order_by("id").select_for_update(no_key=True)
+    rows = Payment.objects.filter(OPEN_DEBT, lease__any=by_id).order_by(BY_ID).select_for_update(no_key=True)
     payments = list(rows)
     for payment in payments:
         payment.lease, next_notice = by_id[payment.lease_id], payment.due_at

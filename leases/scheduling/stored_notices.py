@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from accounts.preferences.categories import LEASES
+from core.db.locks import BY_ID
 from leases import wording
 from notifications import selectors
 from notifications.models import Notification
@@ -44,7 +45,7 @@ def withdraw(notices: list[StoredNotice], why: str) -> None:
 
 def _read(rows: QuerySet[Notification]) -> Iterator[StoredNotice]:
     """Oldest first. A notice that was put into a digest has fared as that has."""
-    for row, carrier in selectors.with_carriers(list(rows.defer("log").order_by("id"))):
+    for row, carrier in selectors.with_carriers(list(rows.defer("log").order_by(BY_ID))):
         if kind := KINDS.get(row.content.get("heading", "")):
             yield StoredNotice(
                 kind,

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from accounts.selectors.recipients import Recipient
 from core.db import bulk
+from core.db.locks import BY_ID
 from notifications.delivery import digests
 from notifications.models import Notification
 from notifications.outbox import bundling, fallbacks, outcomes
@@ -46,7 +47,7 @@ def _gather(rows: list[Notification], now: datetime) -> tuple[list[Notification]
         return rows, []
     unsent = Notification.objects.filter(bundle_key__any=keys, bundle_key__isnull=False, due_at__isnull=False)
     members: dict[str | None, list[UUID]] = defaultdict(list)
-    for key, row_id, reason, at in unsent.order_by("id").values_list("bundle_key", "id", "reason", "scheduled_at"):
+    for key, row_id, reason, at in unsent.order_by(BY_ID).values_list("bundle_key", "id", "reason", "scheduled_at"):
         if reason in WAITING and at <= now and len(members[key]) < MAX_MESSAGES:
             members[key].append(row_id)
     wanted = {row_id for ids in members.values() for row_id in ids} - {row.id for row in rows}

@@ -12,6 +12,7 @@ from accounts.addresses.mailboxes import Mailbox
 from accounts.selectors.recipients import Recipient, load_recipients
 from core.crypto.keys import lookup_hash
 from core.db import bulk
+from core.db.locks import BY_ID
 from notifications import outbox, selectors
 from notifications.models import Notification
 from notifications.models.notifications import COPY
@@ -20,7 +21,7 @@ COPIED = ("subject", "text", "html", "attachments", "reply_to", "cc")
 
 
 def copies_of(row: Notification) -> QuerySet[Notification]:
-    return selectors.about([row.id]).filter(source_type=COPY).order_by("id")
+    return selectors.about([row.id]).filter(source_type=COPY).order_by(BY_ID)
 
 
 def write_copies(rows: Sequence[Notification], now: datetime) -> None:

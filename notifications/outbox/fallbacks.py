@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from accounts.fallback import Step
 from core.db import bulk
+from core.db.locks import BY_ID
 from core.jobs import wake_for
 from notifications import selectors
 from notifications.models import Notification
@@ -152,7 +153,7 @@ def _replan(chain_ids: Collection[UUID | None], *, skip_locked: bool) -> set[UUI
     waiting = chains(chain_ids).filter(reason=Reason.FALLBACK)
     if not (chain_of := dict(waiting.values_list("id", "chain_id"))):
         return set()
-    locked = waiting.select_for_update(skip_locked=skip_locked, no_key=True).order_by("id")
+    locked = waiting.select_for_update(skip_locked=skip_locked, no_key=True).order_by(BY_ID)
     steps, now = list(locked.only("channel", "scheduled_at")), timezone.now()
     moved = _move(steps, _stored_times(chain_of.values(), now), now)
     bulk.update(moved, ["due_at", "scheduled_at"])

@@ -7,6 +7,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from core.db import bulk
+from core.db.locks import BY_ID
 from core.jobs.batches import in_batches
 from notifications.models.notifications import MOVE_FIELDS, Notification
 from notifications.outbox import fallbacks, reporting
@@ -52,7 +53,7 @@ def withdraw(rows: QuerySet[Notification], why: str) -> int:
     # Asked this way round, as PostgreSQL does not show this query a digest that is made while it waits for a lock.
     sent_digest = Notification.objects.filter(id=OuterRef("digest_id"), sent_at__isnull=False)
     could_go = Q(status__in=[*UNSETTLED, Status.FAILED]) | Q(~Exists(sent_digest), status=Status.DIGESTED)
-    locked = rows.filter(could_go, withdrawn=False).select_for_update(no_key=True).order_by("id")
+    locked = rows.filter(could_go, withdrawn=False).select_for_update(no_key=True).order_by(BY_ID)
     ids = list(locked.values_list("id", flat=True))
     cancelled = 0
     for some in in_batches(ids):

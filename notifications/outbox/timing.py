@@ -20,6 +20,7 @@ from accounts.models import Category
 from accounts.preferences.categories import load_categories
 from accounts.selectors.recipients import Recipient, load_recipients
 from accounts.services.organisation import load_organisation
+from core.db.locks import BY_ID
 from core.values.hours import Hours, Span
 from core.values.localtime import zone
 from notifications import selectors
@@ -170,7 +171,7 @@ class Timing:
         rows = recently_told(self._source_ids, self.now).filter(user__any=self._user_ids)
         told = defaultdict(list)
         columns = ("source_id", "user", "channel", "content", "sent_at", "read_at", "withdrawn")
-        for row in rows.order_by("id").only(*columns):
+        for row in rows.order_by(BY_ID).only(*columns):
             if (timing := row.content.get(KEY)) and (row.sent_at or not row.withdrawn):
                 at, times = row.sent_at or _read(timing["at"]), tuple(map(_read, timing.get("stands_for", ())))
                 way, event = _way(row), _read(timing["event"])

@@ -18,6 +18,7 @@ from accounts.selectors.recipients import Recipient, load_recipients
 from core import records
 from core.actors import Actor
 from core.db import bulk, keyset
+from core.db.locks import BY_ID
 from core.errors import Conflict, Invalid, TooMany
 from core.jobs import wake
 from core.jobs.batches import BATCH_SIZE
@@ -245,7 +246,7 @@ def resume(channel: str | None, *, actor: Actor) -> None:
 
 def replan_held(user_ids: list[UUID], **kwargs: object) -> None:
     """Have what waits for these users' quiet hours or digests decided afresh."""
-    _decide_again(list(_held().filter(user__in=user_ids).order_by("id")))
+    _decide_again(list(_held().filter(user__in=user_ids).order_by(BY_ID)))
 
 
 def replan_held_batch(after: UUID | None) -> UUID | None:

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from core import records
+from core.db.locks import BY_ID
 from core.errors import Conflict
 from core.jobs.batches import in_batches
 from notifications.models import Notification
@@ -18,7 +19,7 @@ from notifications.webhooks import events
 @transaction.atomic(savepoint=False)
 def mark_read(rows: QuerySet[Notification]) -> int:
     """Return how many of these were unread."""
-    locked = rows.filter(read_at=None).select_for_update(no_key=True).order_by("id")
+    locked = rows.filter(read_at=None).select_for_update(no_key=True).order_by(BY_ID)
     read: Sequence[Notification] = list(locked.only(*outcomes.IN_EVENTS, "request_id", "chain_id"))
     now = timezone.now()
     for some in in_batches(read):

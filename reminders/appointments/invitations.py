@@ -10,6 +10,7 @@ from uuid import UUID
 from django.db.models import Q
 
 from accounts.channels import Channel
+from core.db.locks import BY_ID
 from core.language.speaking import phrase
 from core.values.localtime import day_start, zone
 from notifications import outbox
@@ -64,7 +65,7 @@ def send_updates(reminders: Sequence[Reminder], now: datetime) -> None:
     emails = Notification.objects.filter(source_id__any=list(fired), source_id__isnull=False, channel=Channel.EMAIL)
     # Updates have no event id. One that still waits is made afresh from what its recipient really has.
     outcomes.withdraw(emails.filter(event_id="", status=Delivery.PENDING), "The appointment was changed again.")
-    arrived = emails.filter(Q(sent_at__isnull=False) | Q(status=Delivery.PROCESSING)).order_by("id")
+    arrived = emails.filter(Q(sent_at__isnull=False) | Q(status=Delivery.PROCESSING)).order_by(BY_ID)
     latest = {
         (source_id, user_id): content
         for source_id, user_id, content in arrived.values_list("source_id", "user", "content").iterator()

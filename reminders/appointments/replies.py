@@ -12,6 +12,7 @@ from accounts.addresses.cleaning import address_hash
 from accounts.channels import Channel
 from accounts.models import User
 from core.actors import Actor
+from core.db.locks import BY_ID
 from notifications.channels.base import Report
 from notifications.models import Notification
 from notifications.models.notifications import HAS_EVENT
@@ -93,7 +94,7 @@ def _bookings(user_ids: Sequence[UUID], now: datetime) -> list[Booking]:
     rows = Reminder.objects.filter(user__any=user_ids, deleted_at=None, error_at=None).exclude(lead_times=())
     rows = rows.filter(Q(personal=False) | Q(ask_to_confirm=True)).exclude(status=Status.CANCELLED)
     rows = rows.filter(Q(finished_at=None) | Q(trigger_time__gte=since) | Q(event_at__gte=since))
-    reminders = {each.id: each for each in rows.order_by("id").select_for_update(no_key=True)}
+    reminders = {each.id: each for each in rows.order_by(BY_ID).select_for_update(no_key=True)}
     texts = _latest_texts([key for key, each in reminders.items() if each.ask_to_confirm], now)
     keys = {(key, at) for key, at in texts if entries.takes_place(reminders[key], at)}
     keys |= {(key, at) for key, each in reminders.items() if (at := next(entries.occurrences(each, since), None))}
@@ -109,7 +110,7 @@ def _latest_texts(reminder_ids: Sequence[UUID], now: datetime) -> dict[Key, date
         for key, reminder_id, at, user_id in firings.values_list("id", "reminder", "event_at", "reminder__user")
     }
     texts = Notification.objects.filter(HAS_EVENT, event_id__any=list(about), channel=Channel.SMS)
-    gone = texts.filter(Q(sent_at__isnull=False) | Q(status=Delivery.PROCESSING)).order_by("id")
+    gone = texts.filter(Q(sent_at__isnull=False) | Q(status=Delivery.PROCESSING)).order_by(BY_ID)
     return {
         about[event_id][0]: sent_at or now
         for event_id, user_id, sent_at in gone.values_list("event_id", "user", "sent_at")

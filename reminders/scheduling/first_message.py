@@ -14,6 +14,7 @@ from django.db.models import Exists, OuterRef
 
 from accounts.channels import Channel
 from accounts.models import User
+from core.db.locks import BY_ID
 from core.language.speaking import phrase
 from notifications import selectors
 from notifications.models.notifications import IN_INBOX, Notification
@@ -48,7 +49,7 @@ def _rows_of(reminders: Sequence[Reminder]) -> dict[UUID, list[Notification]]:
     awaiting = {(str(each.awaited_id), each.user_id): each.id for each in reminders}
     rows = selectors.about(awaiting.values()).filter(event_id__any=[event_id for event_id, _ in awaiting])
     found = defaultdict(list)
-    for row, carrier in selectors.with_carriers(list(rows.defer("content", "log").order_by("id"))):
+    for row, carrier in selectors.with_carriers(list(rows.defer("content", "log").order_by(BY_ID))):
         if key := awaiting.get((row.event_id, row.user_id)):  # type: ignore[arg-type]
             if row.withdrawn and not carrier.sent_at:
                 if row.step:  # Reading withdraws a fallback, and must not stop the repeats as a pause does.

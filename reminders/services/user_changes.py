@@ -11,6 +11,7 @@ from django.utils import timezone
 from core import records
 from core.actors import Actor
 from core.db import bulk
+from core.db.locks import BY_ID
 from core.jobs import wake_for
 from core.jobs.batches import in_batches
 from core.values.localtime import to_local, to_utc, zone
@@ -37,7 +38,7 @@ def count_in_zone(user_id: UUID, zone_name: str, **kwargs: object) -> int:
 
 def move_to_zone(user_id: UUID, old_zone: str, new_zone: str, actor: Actor, **kwargs: object) -> None:
     """Keep their local times, so that 09:00 stays 09:00. One that cannot move, as its time is past there, stays."""
-    for batch in in_batches(_still_to_come(user_id, old_zone).order_by("id").select_for_update(no_key=True)):
+    for batch in in_batches(_still_to_come(user_id, old_zone).order_by(BY_ID).select_for_update(no_key=True)):
         before = {reminder.id: reminder for reminder in batch}
         now = timezone.now()
         fired = {each.id for each in batch if each.event_at and each.event_at <= now}
@@ -86,7 +87,7 @@ def _keep_place(reminder: Reminder, before: Reminder, has_fired: bool, now: date
 def cancel_all_of(user_ids: Collection[UUID], actor: Actor, **kwargs: object) -> None:
     """Cancel the reminders of users who are being deleted. Otherwise a rule would go on firing for nobody."""
     now = timezone.now()
-    rows = Reminder.objects.filter(user__any=user_ids).order_by("id").select_for_update(no_key=True)
+    rows = Reminder.objects.filter(user__any=user_ids).order_by(BY_ID).select_for_update(no_key=True)
     # Finished ones too: one that is being resumed or moved must be waited for.
     named = list(rows.values_list("id", "recipient_groups", "escalate_to_group"))
     if with_groups := [key for key, first, second in named if first or second]:
