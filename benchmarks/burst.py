@@ -3,13 +3,28 @@
 import json
 import tempfile
 import time
+from functools import cache, partial
 
-from benchmarks.harness import Figure, benchmark, create_all, create_users, exactly_once, installation, peer
+from benchmarks.harness import (
+    RELEASE,
+    Figure,
+    against_release,
+    benchmark,
+    create_all,
+    create_users,
+    exactly_once,
+    installation,
+    interleaved,
+    peer,
+    released,
+)
 from benchmarks.sink import Sink
-from tests.support.installation import ROOT
+from tests.support.installation import CHECKOUT
 from tests.support.servers import PostgreSQL, Redis
+from tests.support.smtp import MailServer
 
 SIZE = 20_000
+MARK = "9876543210"  # Stands for the number of a reminder.
 PEERS = {"django-post-office": "with_post_office", "PgQueuer": "with_pgqueuer", "Celery, a task each": "with_celery"}
 
 
@@ -35,29 +50,39 @@ def fire_at_once(duebell, sink, users, fields=reminder):
     return len(users) / (arrivals[-1].at - due)
 
 
-def duebell_rate(way, size, **sink_options):
-    with Sink(**sink_options) as sink, installation(way, EMAIL_URL=sink.url) as duebell:
+def duebell_rate(way, size, program=CHECKOUT, **sink_options):
+    with Sink(**sink_options) as sink, installation(way, program, EMAIL_URL=sink.url) as duebell:
         duebell.start()
         return fire_at_once(duebell, sink, create_users(duebell.api, size))
 
 
+@cache
+def sample():
+    """The email that Duebell really makes of a reminder, as JSON, so that the peers' copies never fall behind it."""
+    with MailServer() as mail, installation("embedded", EMAIL_URL=mail.url) as duebell:
+        duebell.start()
+        [user] = create_all(duebell.api, "users", [{"name": f"User {MARK}", "email": f"user{MARK}@example.com"}])
+        due = int(time.time() + 1)
+        duebell.api.post("/reminders", {"user_id": user, "trigger_time": due, **reminder(MARK)}, expect=201)
+        [received] = mail.wait_for(1)
+    email = received.email
+    bodies = {"text": received.text, "html": email.get_body(("html",)).get_content()}
+    headers = {name: str(email[name]) for name in ("List-Unsubscribe", "List-Unsubscribe-Post", "Auto-Submitted")}
+    return json.dumps({"to": str(email["To"]), "subject": received.subject, "headers": headers, **bodies})
+
+
 def letter(number):
-    """What Duebell makes of a reminder: text, HTML in its layout, and the unsubscribe link and headers."""
+    """Text, HTML in its layout, the links to finish, snooze and unsubscribe, and the headers."""
+    return json.loads(sample().replace(MARK, str(number)))
+
+
+def bare_letter(number):
     subject, text = reminder(number).values()
-    link = f"http://127.0.0.1:8000/unsubscribe/{number:078}"
-    layout = (ROOT / "templates/email/layout.html").read_text().split("\n")
-    top = "\n".join(line for line in layout if line.startswith(("<!", "<html", "<body", "<div")))
-    return {
-        "to": f"user{number}@example.com",
-        "subject": subject,
-        "text": f"{text}\n\nUnsubscribe: {link}",
-        "html": f'{top}\n<h1>{subject}</h1>\n<p>{text}</p>\n<p><a href="{link}">Unsubscribe</a></p></div>',
-        "headers": {"List-Unsubscribe": f"<{link}>", "List-Unsubscribe-Post": "List-Unsubscribe=One-Click"},
-    }
+    return {"to": f"user{number}@example.com", "subject": subject, "text": text, "html": "", "headers": None}
 
 
-def peer_rate(module, size, **settings):
-    letters = [letter(number) for number in range(size)]
+def peer_rate(module, size, write=letter, **settings):
+    letters = [write(number) for number in range(size)]
     with (
         Sink() as sink,
         PostgreSQL(durable=True) as database,
@@ -82,14 +107,21 @@ def burst(scale):
 
 @benchmark
 def burst_against_peers(scale):
-    """The same burst beside the peers, which are handed the emails ready-made."""
-    size, rates = int(SIZE * scale), []
-    for name, module in PEERS.items():
-        rates.append(peer_rate(module, size))
-        yield Figure(name, rates[-1], "emails/s")
-    ours = duebell_rate("cluster", size)
-    yield Figure("Duebell, cluster", ours, "emails/s")
-    yield Figure("Duebell against the fastest peer", ours / max(rates), "times", at_least=2)
+    """The same burst beside the last release, and beside peers that are handed the emails ready-made.
+
+    The peers send the same mail, and then bare plain text. Duebell always sends its full mail.
+    """
+    size = int(SIZE * scale)
+    same = {name: partial(peer_rate, module, size) for name, module in PEERS.items()}
+    bare = {f"{name}, bare text": partial(run, bare_letter) for name, run in same.items()}
+    duebell = partial(duebell_rate, "cluster", size)
+    rates = interleaved({**same, "now": duebell, RELEASE: partial(duebell, released()), **bare})
+    ours = rates["now"]
+    for name in same | bare:
+        yield Figure(name, rates[name], "emails/s")
+    yield from against_release("Duebell, cluster", rates[RELEASE], ours, "emails/s", at_least=1)
+    yield Figure("Against the fastest with the same mail", ours / max(map(rates.get, same)), "times", at_least=4)
+    yield Figure("Against the fastest with bare text", ours / max(map(rates.get, bare)), "times", at_least=2)
 
 
 @benchmark

@@ -34,7 +34,7 @@ def lateness(scale):
         with Sink() as sink, installation(way, EMAIL_URL=sink.url) as duebell:
             duebell.start()
             users = create_users(duebell.api, int(15 * RATE * scale))
-            yield Figure(f"p99, {way}", lateness_p99(duebell, sink, users), "ms", at_most=500)
+            yield Figure(f"p99, {way}", lateness_p99(duebell, sink, users), "ms", at_most=100)
 
 
 @benchmark

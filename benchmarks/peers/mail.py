@@ -43,5 +43,6 @@ def send(letter):
     message = EmailMultiAlternatives(
         letter["subject"], letter["text"], SENDER, [letter["to"]], headers=letter["headers"]
     )
-    message.attach_alternative(letter["html"], "text/html")
+    if letter["html"]:
+        message.attach_alternative(letter["html"], "text/html")
     kept_connection().send_messages([message])

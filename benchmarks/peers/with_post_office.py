@@ -1,5 +1,7 @@
 """django-post-office: 2 processes, 2 threads each, batches of 4,000, no log rows."""
 
+import json
+import os
 import tempfile
 
 import mail
@@ -7,19 +9,20 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from post_office.mail import send_many, send_queued_mail_until_done
-from post_office.models import Attachment, Email
+from post_office.models import Attachment, Email, EmailTemplate
+
+
+def wording(letter):
+    if template:  # It is compiled once, and filled in by the sending processes.
+        return {"template": template, "context": letter["variables"], "render_on_delivery": True}
+    return {"subject": letter["subject"], "message": letter["text"], "html_message": letter["html"]}
+
 
 call_command("migrate", verbosity=0)
+template = "TEMPLATE" in os.environ and EmailTemplate.objects.create(**json.loads(os.environ["TEMPLATE"]))
 send_many(
     [
-        {
-            "recipients": [letter["to"]],
-            "sender": mail.SENDER,
-            "subject": letter["subject"],
-            "message": letter["text"],
-            "html_message": letter["html"],
-            "headers": letter["headers"],
-        }
+        {"recipients": [letter["to"]], "sender": mail.SENDER, "headers": letter["headers"], **wording(letter)}
         for letter in mail.letters()
     ]
 )
