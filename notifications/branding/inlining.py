@@ -2,7 +2,10 @@
 
 import re
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
+from html import escape
+
+from notifications.templating.stencils import Converter
 
 # The work grows with tags times rules, and the stack with the depth of the tags. Larger pages go as they are.
 MAX_TAGS = 10_000
@@ -22,5 +25,12 @@ def inline(page: str) -> str:
         import css_inline
 
         with suppress(css_inline.InlineError):
-            return css_inline.inline(page, keep_uninlined_css="all", link_tags="keep")
+            return _inline(page)
     return page
+
+
+@partial(Converter, quote=partial(escape, quote=False))
+def _inline(page: str) -> str:
+    import css_inline
+
+    return css_inline.inline(page, keep_uninlined_css="all", link_tags="keep")

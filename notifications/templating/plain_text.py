@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from accounts.channels import Channel
+from notifications.templating.stencils import Converter
 
 _BRIEF = (Channel.SMS, Channel.PUSH)
 _BLANK_LINES = re.compile(r"\n{3,}")
@@ -18,13 +19,15 @@ def with_text(wording: Mapping[str, str], channel: str) -> dict[str, str]:
     return {**wording, "text": _text_of(wording["html"])}
 
 
-@lru_cache(maxsize=16)  # A batch often gives many people the same HTML.
-def _text_of(html: str) -> str:
+def _convert(html: str) -> str:
     """The words of the HTML, with the address of each link."""
     from inscriptis import get_text
 
     lines = get_text(html, _config()).splitlines()
     return _BLANK_LINES.sub("\n\n", "\n".join(line.rstrip() for line in lines)).strip()
+
+
+_text_of = lru_cache(maxsize=16)(Converter(_convert))  # A batch often gives many people the very same HTML.
 
 
 @cache
