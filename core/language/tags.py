@@ -50,6 +50,7 @@ def fallbacks(*tags: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys("-".join(parts[:end]) for parts in split for end in range(len(parts), 0, -1)))
 
 
+@lru_cache(maxsize=256)
 def wording_locale(*tags: str) -> str:
     """The first of these tags in whose language Duebell has its own wording. It is empty for English."""
     found = next((tag for tag in tags if language_of(tag) in SHIPPED), "")

@@ -27,6 +27,7 @@ from reminders.models import Occurrence, Reminder
 from reminders.scheduling.hours import Early, can_be_moved
 
 SOURCE = "reminder"
+AWAITED = "awaited"  # In the content of a message that its reminder's repeats wait for.
 DONE_LINK, SNOOZE_LINK = "reminders/done", "reminders/snooze"
 SHORTEST_SNOOZE = timedelta(minutes=10)  # Of those that a link offers.
 
@@ -66,10 +67,12 @@ def send(
                 _make_sure_it_says(row, why)
     by_event = {str(occurrence.id): (reminder, occurrence) for reminder, occurrence in fired}
     for row in rows:
-        if row.channel == _EMAIL and row.content and "actions" not in row.content:
-            reminder, occurrence = by_event[row.event_id]
-            if row.user_id == reminder.user_id and occurrence.kind != _MANUAL:
+        reminder, occurrence = by_event[row.event_id]
+        if row.content and row.user_id == reminder.user_id and occurrence.kind != _MANUAL:
+            if row.channel == _EMAIL and "actions" not in row.content:
                 offer_links(row, _links(reminder, occurrence))
+            if reminder.awaited_id:
+                row.content[AWAITED] = True
         if row.send_by and row.send_by < now:
             row.move(Status.SKIPPED, Reason.TOO_LATE, now)
     if any(reminder.lead_times for reminder, _ in fired):

@@ -17,9 +17,10 @@ from notifications import states
 from notifications.models import Notification
 from reminders.models import Reminder, Status
 from reminders.scheduling.firing import DUTY
-from reminders.scheduling.messages import SOURCE
+from reminders.scheduling.messages import AWAITED, SOURCE
 from reminders.scheduling.planning import plan_repeat, settle
 
+_CANCELLED = states.Status.CANCELLED.value
 _GIVEN_UP = (states.Status.FAILED, states.Status.SKIPPED)
 
 
@@ -27,15 +28,10 @@ def recheck_reminders_of(moved: Sequence[Notification], **kwargs: object) -> Non
     """Listens to the outbox. The messages are locked, and reminders lock before messages, so this never waits."""
     if digests := [row.id for row in moved if row.is_digest and row.status in _GIVEN_UP]:
         moved = [*moved, *Notification.objects.filter(digest__any=digests, digest__isnull=False)]
-    # Only the messages of a repeating reminder have links.
-    linked = [
-        row
-        for row in moved
-        if row.source_type == SOURCE and row.status != states.Status.CANCELLED and "actions" in row.content
-    ]
-    if not linked:
+    ours = (row for row in moved if row.source_type == SOURCE and row.status != _CANCELLED)
+    if not (rows := [row for row in ours if AWAITED in row.content]):
         return
-    named = _awaiting({row.source_id for row in linked}).filter(awaited_id__any={UUID(row.event_id) for row in linked})
+    named = _awaiting({row.source_id for row in rows}).filter(awaited_id__any={UUID(row.event_id) for row in rows})
     ids = set(named.values_list("id", flat=True))
     if ids and (busy := ids - _make_due(ids, skip_locked=True)):
         transaction.on_commit(partial(_make_due, busy, skip_locked=False), robust=True)
