@@ -22,16 +22,22 @@ class Call(NamedTuple):
         return "GET" if self.body is None else "POST"
 
 
-def peak(call, seconds):
-    """Requests a second, with every answer a success."""
+def peak(call, seconds, lua=""):
+    """Requests a second, with every answer a success. `lua` is added to wrk's script."""
+    url = f"http://127.0.0.1:{call.port}/api/v1{call.path}"
+    return wrk(url, call.body, seconds, lua, "-H", f"Authorization: Bearer {call.key}")
+
+
+def wrk(url, body, seconds, lua="", *options):
+    """As `peak`, for any server. With a body, the requests are POSTs."""
     with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
-        script.write(f'wrk.method = "{call.method}"\n')
-        if call.body is not None:
-            script.write(f'wrk.headers["Content-Type"] = "application/json"\nwrk.body = [=[{json.dumps(call.body)}]=]')
+        if body is not None:
+            script.write('wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\n')
+            script.write(f"wrk.body = [=[{json.dumps(body)}]=]\n")
+        script.write(lua)
         script.flush()
-        options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-s", script.name]
-        command = ["wrk", *options, "-H", f"Authorization: Bearer {call.key}"]
-        report = subprocess.check_output([*command, f"http://127.0.0.1:{call.port}/api/v1{call.path}"], text=True)
+        command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-s", script.name, *options, url]
+        report = subprocess.check_output(command, text=True)
     assert "Non-2xx" not in report, report
     return float(re.search(r"Requests/sec:\s+([\d.]+)", report)[1])
 
