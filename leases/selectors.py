@@ -29,8 +29,10 @@ class Policies:
     """The default policy and the named ones, read with one query. Make one for each batch."""
 
     def __init__(self, ids: Iterable[UUID | None]) -> None:
-        wanted = "is_default OR (id = ANY(%s) AND deleted_at IS NULL)"
-        found = sql.select(NoticePolicy, wanted, set(filter(None, ids)))
+        if named := set(filter(None, ids)):
+            found = sql.select(NoticePolicy, "is_default OR (id = ANY(%s) AND deleted_at IS NULL)", named)
+        else:
+            found = sql.select(NoticePolicy, "is_default")
         self._by_id: dict[UUID | None, NoticePolicy] = {policy.id: policy for policy in found}
         self.default = next(policy for policy in self._by_id.values() if policy.is_default)
 
@@ -120,12 +122,15 @@ def policy_named(name: str) -> NoticePolicy:
 
 
 def has_status(status: str, now: datetime) -> Q:
-    """Leases with this status at `now`. It must agree with `Lease.status_at`."""
+    """Leases with this status at `now`. It must agree with `Lease.shown_status`."""
     open_ = Q(ended_at=None)
     in_grace = Q(grace_until__isnull=False, grace_until__gt=now)
+    begun, runs_on = Q(starts_at=None) | Q(starts_at__lte=now), Q(ends_at=None) | Q(ends_at__gt=now)
+    is_used = Exists(Resource.objects.filter(id=OuterRef("resource"), used_by__isnull=False))
+    held = Q(is_used, exclusive=True, fencing_token=None)  # For a clean-up.
     conditions: dict[str, Q] = {
-        Status.SCHEDULED: open_ & Q(starts_at__gt=now),
-        Status.ACTIVE: open_ & (Q(starts_at=None) | Q(starts_at__lte=now)) & (Q(ends_at=None) | Q(ends_at__gt=now)),
+        Status.SCHEDULED: open_ & (Q(starts_at__gt=now) | (runs_on & held)),
+        Status.ACTIVE: open_ & begun & runs_on & ~held,
         Status.GRACE: open_ & Q(ends_at__lte=now) & in_grace,
         Status.EXPIRED: Q(state=Status.EXPIRED) | (open_ & Q(ends_at__lte=now) & ~in_grace),
         Status.CANCELLED: Q(state=Status.CANCELLED),

@@ -58,6 +58,11 @@ def read_term(lease: Lease, given: dict[str, Any]) -> dict[str, Any]:
     return {"starts_at": start, "ends_at": end, "whole_days": whole_days, "timezone": local.key if whole_days else name}
 
 
+def read_end(value: date | None, zone_name: str, field: str) -> datetime | None:
+    """A time in this zone, or the end of a day there."""
+    return _instant(value, zone(zone_name), field, days_later=1)
+
+
 def later_by(moment: datetime, seconds: int, local: ZoneInfo, whole_days: bool, field: str) -> date:
     """An end this long after a moment. For whole days it is the last day, whatever the clocks do in between."""
     check_duration(seconds, field)

@@ -24,6 +24,8 @@ TONES: dict[str, str] = {
 
 
 def lease_badge(lease: Lease, now: datetime) -> SafeString:
+    if lease.awaits_cleanup(now):
+        return badge("Awaiting clean-up", "warn")
     status = lease.status_at(now)
     return badge(Status(status).label, TONES.get(status, ""))
 

@@ -25,7 +25,7 @@ def leases_of(request: HttpRequest, person: User) -> dict[str, Any]:
         {"lease": lease, "part": part, "term": phrases.term(lease), "status": status, "tone": TONES.get(status, "")}
         for part, group in (("Holder", held), ("Manager", managed))
         for lease in group
-        for status in [Status(lease.status_at(now))]
+        for status in [Status(lease.shown_status(now))]
     ]
     return {"rows": rows, "holds": bool(held), "manages": leases.filter(manager=person).exists()}
 

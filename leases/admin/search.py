@@ -14,7 +14,7 @@ from leases.models import Lease, Resource, Status
 def lease_hit(lease: Lease, *details: str) -> Hit:
     """A lease as one row. Fetch it with its resource and holder."""
     now = timezone.now()
-    status = lease.status_at(now)
+    status = lease.shown_status(now)
     last = None if status == Status.CANCELLED else lease.last_day or lease.ends_at
     end = when("Ends" if lease.runs_on(now) else "Ended", last)
     title = f"{lease.resource}, {lease.holder}" if lease.holder else str(lease.resource)

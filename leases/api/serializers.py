@@ -105,7 +105,7 @@ class TermOutput(Output):
 
     @extend_schema_field(serializers.ChoiceField(Status.values))
     def get_status(self, lease: Lease) -> str:
-        return str(lease.status_at(timezone.now()))
+        return str(lease.shown_status(timezone.now()))
 
     def get_awaiting_cleanup(self, lease: Lease) -> bool:
         return lease.awaits_cleanup(timezone.now())
@@ -114,12 +114,6 @@ class TermOutput(Output):
 class LeaseStatusReportOutput(TermOutput):
     id = serializers.UUIDField()
     seconds_left = serializers.SerializerMethodField()
-
-    @extend_schema_field(serializers.ChoiceField(Status.values))
-    def get_status(self, lease: Lease) -> str:
-        """Programs take `active` here as leave to use the resource."""
-        now = timezone.now()
-        return str(Status.SCHEDULED if lease.awaits_cleanup(now) else lease.status_at(now))
 
     def get_seconds_left(self, lease: Lease) -> int | None:
         if lease.ended_at:

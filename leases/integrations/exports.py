@@ -63,7 +63,7 @@ LEASES = Exporter(
         Column("holder", lambda lease: lease.holder and lease.holder.name),
         Column("holder_email", lambda lease: lease.holder and lease.holder.email),
         Column("manager_email", lambda lease: lease.manager and lease.manager.email),
-        Column("status", lambda lease: lease.status_at(timezone.now())),
+        Column("status", lambda lease: lease.shown_status(timezone.now())),
         Column("starts_at", _start),
         Column("ends_at", lambda lease: lease.last_day or local_time(lease.ends_at, lease.zone)),
         Column("timezone"),

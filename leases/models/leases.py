@@ -1,5 +1,6 @@
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
@@ -15,6 +16,9 @@ from leases.models.fields import PeriodField
 from leases.models.policies import NoticePolicy
 from leases.models.resources import Resource
 from leases.payments import money
+
+if TYPE_CHECKING:
+    from leases.selectors import Policies
 
 
 class Status(models.TextChoices):
@@ -107,6 +111,7 @@ class Lease(Record, Scheduled):
     renewal_refused = models.BooleanField(default=False, editable=False)  # For the present end.
 
     renewals_made_up = 0  # By the write that returned this object, so that its caller can be told.
+    created_under: "Policies | None" = None  # As that write read them, which spares its warnings a second reading.
 
     class Meta(Record.Meta, Scheduled.Meta):
         # Expiring a lease writes to each index that it stays in, so most are partial.
@@ -137,7 +142,7 @@ class Lease(Record, Scheduled):
         return f"Lease of {self.resource}" + (f" to {self.holder}" if self.holder_id else "")
 
     def status_at(self, now: datetime) -> str:
-        """The status by the clock, which the sweep may not have stored yet. `selectors.has_status` must agree."""
+        """The status by the clock, which the sweep may not have stored yet."""
         if self.ended_at:
             return self.state
         if self.ends_at and self.ends_at <= now:
@@ -148,6 +153,10 @@ class Lease(Record, Scheduled):
         """Whether its term has begun, but its resource has not been reported ready since the last holder."""
         is_due = self.exclusive and self.fencing_token is None and self.status_at(now) == Status.ACTIVE
         return is_due and self.resource.used_by is not None
+
+    def shown_status(self, now: datetime) -> str:
+        """People and programs take `active` as leave to use the resource. `selectors.has_status` must agree."""
+        return Status.SCHEDULED if self.awaits_cleanup(now) else self.status_at(now)
 
     def runs_on(self, now: datetime) -> bool:
         """Whether its end, if it has one, is still ahead. Grace and cancellation do not count here."""

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from accounts.models import User
+from core.db import sql
 from core.errors import Invalid
 from core.transfer.tables.ends import check_years
 from core.values.text import count_of, long_date
@@ -58,10 +59,11 @@ def _audience_warnings(leases: Iterable[Lease]) -> dict[UUID, list[str]]:
     ending = still_ending(leases)
     if not ending:
         return {}
-    policies = Policies.for_leases(ending)
+    policies = (len(ending) == 1 and ending[0].created_under) or Policies.for_leases(ending)
     warnings = {key: [f"{NOBODY} {why}"] for key, why in silent(ending, policies).items()}
-    managers = {lease.manager_id for lease in ending} - {None}
-    gone = set(User.objects.filter(id__any=managers, is_active=False).values_list("id", flat=True)) if managers else ()
+    managers = {lease.manager_id for lease in ending if lease.manager_id}
+    rows = sql.select_values(User, ("id",), "id = ANY(%s) AND NOT is_active", managers) if managers else ()
+    gone = {key for (key,) in rows}
     for lease in ending:
         if lease.manager_id in gone and policies.of(lease).notify_manager:
             warnings[lease.id] = [INACTIVE_MANAGER]

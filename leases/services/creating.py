@@ -90,6 +90,8 @@ def create_leases(
     results = records.attempt_each(results, grant)
     leases = records.accepted(results)
     journal.insert(leases)
+    if len(leases) == 1:
+        leases[0].created_under = journal.policies
     audit.record_many(actor, "created", leases)
     return results
 

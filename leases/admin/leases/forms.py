@@ -28,6 +28,9 @@ class LeaseForm(RentForm):
     ends_at = DayOrTime(
         label="End", required=False, help_text="With no time, the day is included whole. Empty leaves the end open."
     )
+    reserved_until = DayOrTime(
+        required=False, help_text="Its latest end. While it runs on, nobody else can book the resource before this."
+    )
     term = PeriodField(label="Or a term of", required=False, help_text="Counted from the start, in place of an end.")
     renewal_term = PeriodField(
         label="Renews for", required=False, help_text="Each time, unless notice is given. Empty follows the policy."
@@ -55,6 +58,8 @@ class LeaseForm(RentForm):
         super().__init__(*args, **kwargs)
         if not self.instance._state.adding:  # A new one's term can come from the timeline.
             self.initial.update(shown_term(self.instance), amount=self.instance.amount)
+            reserved = self.instance.reserved_until
+            self.initial["reserved_until"] = reserved and to_local(reserved, self.instance.zone)
             self.initial["never_renews"] = not self.instance.auto_renew
 
 

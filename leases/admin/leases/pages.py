@@ -16,6 +16,7 @@ from core.admin.base import MAX_NAMED, MAX_SELECTED, Writes, actor_of, delete_se
 from core.transfer.imports.matching import GENERATED_ID_PREFIX
 from core.values import durations
 from core.values.localtime import clean_zone
+from leases import terms
 from leases.admin import filters
 from leases.admin.display import deadline_cell, lease_badge
 from leases.admin.documents import WithDocuments
@@ -37,7 +38,7 @@ Leases = QuerySet[Lease]
 @admin.register(Lease)
 class LeaseAdmin(WithDocuments[Lease]):
     form = LeaseForm
-    read_in = {"starts_at": "timezone", "ends_at": "timezone", "amount": "currency"}
+    read_in = {"starts_at": "timezone", "ends_at": "timezone", "reserved_until": "timezone", "amount": "currency"}
     writes = Writes(create_lease, update_lease, lifecycle.delete_lease)
     list_display = ["subject", "holder", "status", "start", "end", "deadline", "time_left", "price", "manager"]
     list_filter = [
@@ -127,7 +128,7 @@ class LeaseAdmin(WithDocuments[Lease]):
             return [("Details", {"fields": ["type", "notes"]}), ("More", {"fields": rare, "classes": ["collapse"]})]
         return [
             ("What and who", {"fields": ["resource", "holder", "manager"]}),
-            ("Term", {"fields": ["starts_at", "ends_at", "term", "timezone", "policy"]}),
+            ("Term", {"fields": ["starts_at", "ends_at", "term", "reserved_until", "timezone", "policy"]}),
             ("Renewal and notice", {"fields": ["renewal_term", "notice_period", "breaks", "never_renews"]}),
             *rent.FIELDSETS,
             ("Details", {"fields": ["type", "notes"]}),
@@ -154,6 +155,10 @@ class LeaseAdmin(WithDocuments[Lease]):
             lease, new_zone = form.instance, clean_zone(values["timezone"] or settings.DEFAULT_TIMEZONE)
             if new_zone != lease.zone.key:
                 values = shown_term(lease) | values  # The days and times on the form are now in the new zone.
+                values["reserved_until"] = form.cleaned_data["reserved_until"]
+        if reserved := values.get("reserved_until"):
+            zone_name = clean_zone(form.cleaned_data["timezone"] or settings.DEFAULT_TIMEZONE)
+            values["reserved_until"] = terms.read_end(reserved, zone_name, "reserved_until")
         return values
 
     # Actions

@@ -32,6 +32,8 @@ DRAWN_FIELDS = (
     "ended_at",
     "grace_until",
     "reserved_until",
+    "exclusive",
+    "fencing_token",
 )
 
 
@@ -78,7 +80,7 @@ def lay_out(resources: Sequence[Resource], axis: Axis, now: datetime, *, bookabl
         own = by_resource[resource.id]
         bars = []
         for lease, lane in _in_lanes(own[:limit]):
-            status, holder = lease.status_at(now), names.get(lease.holder_id, "No holder")
+            status, holder = lease.shown_status(now), names.get(lease.holder_id, "No holder")
             booking, period = Booking.of(lease), phrases.period(lease.starts_at, lease.booked_until(now), axis.zone)
             x, width = axis.place(booking.start, booking.end)
             description = f"{holder}, {period}. {Status(status).label}.{SOONER * booking.is_reserved}"

@@ -31,8 +31,11 @@ def test_a_late_report_about_an_earlier_lease_does_not_count(lab):
 
 
 def test_a_booking_that_comes_due_gets_no_token_until_then_and_its_holder_is_told(
-    lab, api, clock, sweep, mailbox, owner
+    lab, api, clock, sweep, mailbox, owner, console
 ):
+    def listed(status):
+        return [(each["id"], each["status"]) for each in api.get("/leases", status=status, expect=200)["results"]]
+
     gpu = lab.gpu(name="GPU", needs_cleanup=True, policy_id=lab.policy())
     lab.book(gpu)
     key = lab.book(gpu, owner, starts_at=clock.ahead(hours=1))["id"]
@@ -40,6 +43,8 @@ def test_a_booking_that_comes_due_gets_no_token_until_then_and_its_holder_is_tol
     for _ in range(2):  # Whether or not the sweep has come by.
         report = api.get(f"/leases/{key}/status", expect=200)
         assert (report["status"], report["awaiting_cleanup"], report["fencing_token"]) == ("scheduled", True, None)
+        assert (listed("active"), listed("scheduled")) == ([], [(key, "scheduled")])
+        assert "Awaiting clean-up" in console.get("/admin/leases/lease/?status=scheduled").text
         sweep()
     assert api.post(f"/leases/{key}/extend", {"extend_duration_seconds": 60}, expect=200)["fencing_token"] is None
     assert "started" not in history(key)
@@ -48,6 +53,7 @@ def test_a_booking_that_comes_due_gets_no_token_until_then_and_its_holder_is_tol
     assert (api.get(f"/leases/{key}", expect=200)["fencing_token"], history(key)[-1]) == (2, "started")
     report = api.get(f"/leases/{key}/status", expect=200)
     assert (report["status"], report["awaiting_cleanup"]) == ("active", False)
+    assert (listed("active"), listed("scheduled")) == ([(key, "active")], [])
     assert subjects(mailbox) == ["GPU is not ready yet", "GPU is ready for you"]
 
 
