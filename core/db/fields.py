@@ -1,5 +1,6 @@
 """Model fields: time-ordered ids, and values that are encrypted at rest."""
 
+import zlib
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
@@ -10,6 +11,10 @@ from django.db import models
 from uuid_utils.compat import uuid7
 
 from core.crypto.cipher import data_keys, keyring
+
+# Bytes of JSON. The database cannot compress ciphertext, and writing an email's HTML whole is most of its work.
+COMPRESS_ABOVE = 4096
+ZLIB_START = 0x78  # No JSON begins with it.
 
 
 def new_id() -> UUID:
@@ -96,10 +101,11 @@ class EncryptedJSONField(EncryptedField):
     """Takes `default=dict` or `default=list`, which is also what an empty value reads back as."""
 
     def encode(self, value: Any) -> bytes:
-        return orjson.dumps(value, option=orjson.OPT_UTC_Z)
+        text = orjson.dumps(value, option=orjson.OPT_UTC_Z)
+        return zlib.compress(text, 1) if len(text) > COMPRESS_ABOVE else text
 
     def decode(self, plain: bytes) -> Any:
-        return orjson.loads(plain)
+        return orjson.loads(zlib.decompress(plain) if plain[0] == ZLIB_START else plain)
 
     def formfield(self, *args: Any, **kwargs: Any) -> forms.Field | None:
         widget = forms.Textarea(attrs={"rows": 3})

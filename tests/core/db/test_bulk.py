@@ -2,6 +2,7 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from django.db.models.functions import Length
 
 from core.db import bulk
 from leases.models import Lease
@@ -51,3 +52,13 @@ def test_texts_that_mean_something_in_an_array_are_stored_and_found_as_they_are(
     bulk.update(leases, ["external_id"])
     assert list(Lease.objects.order_by("id").values_list("external_id", flat=True)) == texts
     assert Lease.objects.filter(external_id__any=texts).count() == len(texts) - 1
+
+
+def test_long_json_is_stored_compressed_and_still_opens_where_it_was_stored_whole(db, monkeypatch):
+    metadata = {"html": "<td>A cell</td>" * 1000}
+    LeaseFactory(metadata=metadata)
+    monkeypatch.setattr("core.db.fields.COMPRESS_ABOVE", 10**6)
+    LeaseFactory(metadata=metadata)
+    (new, small), (old, large) = Lease.objects.order_by("id").values_list("metadata", Length("metadata"))
+    assert new == old == metadata
+    assert small < 1000 < 15_000 < large
