@@ -1,4 +1,5 @@
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from functools import partial
 
@@ -9,12 +10,13 @@ from leases.models import Lease, LeaseEvent
 from leases.scheduling import expiry
 from leases.services.creating import create_leases
 from leases.services.lifecycle import extend_lease
-from leases.services.resources import create_resources
+from leases.services.resources import create_resources, update_resource
 from leases.services.updating import update_leases
 from notifications.models import Notification
 from tests.factories import SETUP, LeaseFactory, ResourceFactory
 from tests.support.api import Api
-from tests.support.threads import at_once
+from tests.support.servers import wait_until
+from tests.support.threads import at_once, is_blocking
 
 pytestmark = [pytest.mark.postgresql, pytest.mark.django_db(transaction=True)]
 
@@ -22,6 +24,35 @@ pytestmark = [pytest.mark.postgresql, pytest.mark.django_db(transaction=True)]
 def drain():
     while expiry.expire_due_leases():
         pass
+
+
+def test_new_leases_of_a_shared_resource_do_not_wait_for_each_other(api):
+    hall = ResourceFactory(exclusive=False)
+    with transaction.atomic():
+        LeaseFactory(resource=hall)
+        (answer,) = at_once(partial(api.post, "/leases", {"resource_id": hall.id, "duration_seconds": 600}))
+    assert answer.status_code == 201
+
+
+@pytest.mark.parametrize(("change", "status"), [({"exclusive": True}, 201), ({"in_service": False}, 409)])
+def test_a_new_lease_of_a_shared_resource_waits_for_a_change_to_it_and_goes_by_that(api, change, status):
+    hall = ResourceFactory(exclusive=False)
+    create = partial(api.post, "/leases", {"resource_id": hall.id, "duration_seconds": 600})
+    with ThreadPoolExecutor(1) as threads, transaction.atomic():
+        update_resource(hall.id, change, actor=SETUP)
+        answer = threads.submit(at_once, create)
+        wait_until(is_blocking)
+    assert answer.result()[0].status_code == status
+    assert not Lease.objects.filter(exclusive=False).exists()
+
+
+def test_making_a_resource_exclusive_waits_for_the_leases_that_are_being_made(api):
+    hall = LeaseFactory(resource=ResourceFactory(exclusive=False)).resource
+    with ThreadPoolExecutor(1) as threads, transaction.atomic():
+        LeaseFactory(resource=hall)
+        answer = threads.submit(at_once, partial(api.patch, f"/resources/{hall.id}", {"exclusive": True}))
+        wait_until(is_blocking)
+    assert answer.result()[0].status_code == 409
 
 
 def test_of_50_parallel_creates_on_an_exclusive_resource_one_succeeds(api):

@@ -16,7 +16,7 @@ from leases.services.policies import create_policy
 from tests.factories import SETUP, ResourceFactory, UserFactory
 from tests.support.api import Api
 from tests.support.servers import wait_until
-from tests.support.threads import at_once
+from tests.support.threads import at_once, is_blocking
 
 pytestmark = [pytest.mark.postgresql, pytest.mark.django_db(transaction=True)]
 
@@ -65,15 +65,9 @@ def release_call(api, lease_id):
 
 def start_release(threads, call):
     """Release in another transaction, which has got as far as waiting for `lock_pools` when this returns."""
-
-    def is_waiting():
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))")
-            return cursor.fetchone()
-
     lock_pools()
     release = threads.submit(at_once, call)
-    wait_until(is_waiting)
+    wait_until(is_blocking)
     return release
 
 

@@ -72,6 +72,20 @@ def test_a_lease_is_added_in_whole_days_and_a_double_booking_is_shown_on_the_for
     assert b"Write a day as" in console.post(f"{LEASES}add/", values | {"ends_at": "soon"}).content
 
 
+def test_a_reservation_is_set_kept_and_removed_on_the_form_in_the_leases_zone(console, clock):
+    lease = LeaseFactory(duration_seconds=600, timezone="Europe/Berlin")
+    path = f"{LEASES}{lease.id}/change/"
+
+    def saved(**values):
+        assert console.post(path, shown_values(console, path) | values).status_code == 302
+        return Lease.objects.get().reserved_until
+
+    assert saved(reserved_until="2027-01-04 15:00") == saved(type="job") == clock.now.replace(hour=14)
+    early = console.post(path, shown_values(console, path) | {"reserved_until": "2027-01-04 13:05"})
+    assert "cannot end before its lease" in early.context["adminform"].form.errors["reserved_until"][0]
+    assert saved(reserved_until="") is None
+
+
 @pytest.mark.parametrize("term", [{}, {"ends_at": date(2027, 3, 1), "timezone": "Asia/Tokyo"}])
 def test_saving_a_lease_changes_only_what_was_edited(console, clock, term):
     clock.advance(microseconds=1234)

@@ -100,6 +100,12 @@ def test_no_history_has_two_holders_a_falling_token_or_a_notice_about_a_stale_en
             booked = [lease for lease in leases.values() if lease.state != Status.CANCELLED]
             assert all(a.ends_at <= b.starts_at or b.ends_at <= a.starts_at for a, b in combinations(booked, 2))
 
+            running = [lease for lease in booked if not lease.ended_at]
+            for lease in running:
+                if lease.grace_until and lease.grace_until > clock.now:
+                    later = [each.starts_at for each in running if each.starts_at >= lease.ends_at]
+                    assert lease.grace_until == min([lease.grace_limit, *later])
+
             live = has_status(Status.ACTIVE, clock.now) | has_status(Status.GRACE, clock.now)
             holders = [lease for lease in booked if lease.status_at(clock.now) in (Status.ACTIVE, Status.GRACE)]
             assert len(holders) <= 1

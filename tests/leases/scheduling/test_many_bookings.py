@@ -1,0 +1,57 @@
+"""One lease is placed by its neighbours alone, however many bookings its resource has."""
+
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+
+from core.errors import Conflict
+from leases.models import Lease
+from leases.scheduling import bookings
+from leases.services.creating import create_lease, create_leases
+from tests.factories import SETUP, ResourceFactory
+from tests.leases.steps import HOUR
+
+
+def book_hours(resource, hours, clock):
+    terms = ({"starts_at": clock.now + timedelta(hours=hour), "duration_seconds": HOUR} for hour in hours)
+    create_leases([{"resource_id": resource.id, **term} for term in terms], actor=SETUP)
+
+
+@pytest.mark.parametrize(
+    ("hours", "sentence"),
+    [
+        (range(1, 5), "It is next free on Monday 4 January 2027, 17:00"),
+        (
+            range(1, 9),
+            "its next 3 bookings. It is free after its last one, from Monday 4 January 2027, 21:00",
+        ),
+        ([1, 2, *range(4, 9)], "It is free for long enough from Monday 4 January 2027, 21:00"),
+    ],
+)
+def test_a_refusal_looks_for_a_gap_nearby_and_then_after_the_last_booking(hours, sentence, clock, monkeypatch):
+    monkeypatch.setattr(bookings, "LOOK_AHEAD", 3)
+    book_hours(van := ResourceFactory(), hours, clock)
+    with pytest.raises(Conflict) as refusal:
+        create_lease({"resource_id": van.id, "ends_at": None}, actor=SETUP)
+    assert sentence in refusal.value.in_plain_words()
+
+
+@pytest.mark.sqlite
+def test_creating_renewing_and_refusing_take_no_more_steps_with_more_bookings(api, clock, policy_with):
+    policy = policy_with(grace_seconds=HOUR)
+
+    def steps(count):
+        van, taken = ResourceFactory(policy_id=policy.id), []
+        book_hours(van, range(1, count), clock)
+        connection.connection.set_progress_handler(lambda: taken.append(1), 10)
+        try:
+            lease = api.post("/leases", {"resource_id": van.id, "duration_seconds": 60}, expect=201)
+            api.post(f"/leases/{lease['id']}/renew", {"duration_seconds": 120}, expect=200)
+            api.post("/leases", {"resource_id": van.id, "ends_at": None}, expect=409)
+        finally:
+            connection.connection.set_progress_handler(None, 0)
+        assert Lease.objects.get(id=lease["id"]).grace_until == clock.now + timedelta(hours=1)
+        return len(taken)
+
+    assert steps(10) * 1.1 > steps(300)
