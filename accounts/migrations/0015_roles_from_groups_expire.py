@@ -1,10 +1,11 @@
 from datetime import timedelta
+from typing import Any
 
 from django.db import migrations, models
 from django.utils import timezone
 
 
-def start_counting(apps, schema_editor):
+def start_counting(apps: Any, schema_editor: Any) -> None:
     from_groups = apps.get_model("accounts", "Identity").objects.filter(role_from_groups=True)
     from_groups.update(role_expires_at=timezone.now() + timedelta(days=30))
 
