@@ -14,28 +14,29 @@ COLUMNS = ("resource", "starts_at", "ends_at", "reserved_until", "id", "holder")
 CLOCK_SKEW = timedelta(minutes=1)  # Another host may have expired a lease that, by this clock, has yet to end.
 
 _BOOKED = 'resource_id = %s AND ended_at IS NULL AND t."exclusive"'  # The condition of the index `lease_booked`.
-_OPEN_ENDED = f"{_BOOKED} AND ends_at IS NULL"
-_ENDING_AFTER = f"{_BOOKED} AND ends_at > %s ORDER BY ends_at LIMIT %s"
+_OPEN_ENDED = f"{_BOOKED} AND ends_at IS NULL ORDER BY ends_at LIMIT 1"  # The order keeps a planner to that index.
+_ENDING_AFTER = f"{_BOOKED} AND ends_at > %s ORDER BY ends_at"
 _ENDING_LAST = f"{_BOOKED} AND ends_at > %s ORDER BY ends_at DESC LIMIT 1"
 _ENDING_BEFORE = f"{_BOOKED} AND ends_at <= %s ORDER BY ends_at DESC LIMIT 1"
 _EXPIRED_AFTER = f"""
     resource_id = %s AND t."exclusive" AND ended_at IS NOT NULL AND state <> '{Status.CANCELLED}' AND deleted_at IS NULL
-    AND ends_at > %s AND ends_at <= %s ORDER BY ends_at LIMIT %s
+    AND ends_at > %s AND ends_at <= %s ORDER BY ends_at
 """
 
 
 def bookings_from(resource_id: UUID, start: datetime, count: int, now: datetime) -> list[Any]:
     """Rows of `COLUMNS`, in no order. Among them are the first `count` bookings that reach past `start`."""
-    shared = (resource_id, resource_id, start, count, resource_id, start)
+    limit = f"LIMIT {count}"  # As a parameter, it would have PostgreSQL plan the query anew each time.
+    clauses, params = (_OPEN_ENDED, f"{_ENDING_AFTER} {limit}"), (resource_id, resource_id, start, resource_id, start)
     if start > now:  # The one before may have reserved more than its term.
-        return sql.select_values(Lease, COLUMNS, (_OPEN_ENDED, _ENDING_AFTER, _ENDING_BEFORE), *shared)
-    clauses = (_OPEN_ENDED, _ENDING_AFTER, _EXPIRED_AFTER)
-    return sql.select_values(Lease, COLUMNS, clauses, *shared, now + CLOCK_SKEW, count)
+        return sql.select_values(Lease, COLUMNS, (*clauses, _ENDING_BEFORE), *params)
+    return sql.select_values(Lease, COLUMNS, (*clauses, f"{_EXPIRED_AFTER} {limit}"), *params, now + CLOCK_SKEW)
 
 
 def next_starts(resource_id: UUID, after: datetime) -> list[datetime]:
     """Among them is the start of the first booking that has not ended, and reaches past this time."""
-    rows = sql.select_values(Lease, ("starts_at",), (_OPEN_ENDED, _ENDING_AFTER), resource_id, resource_id, after, 1)
+    clauses = (_OPEN_ENDED, f"{_ENDING_AFTER} LIMIT 1")
+    rows = sql.select_values(Lease, ("starts_at",), clauses, resource_id, resource_id, after)
     return [start for (start,) in rows if start]
 
 

@@ -83,7 +83,7 @@ def holder_may_release(lease: Lease, policy: NoticePolicy, now: datetime) -> boo
     return policy.holder_can_release or bool(is_job)
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def cancel_lease(lease_id: UUID, *, actor: Actor, reason: str = "", fencing_token: int | None = None) -> Lease:
     """End the lease now and free its resource. Cancelling it again changes nothing."""
     lease, journal = lock_with_journal(lease_id, actor)

@@ -1,12 +1,13 @@
 """Where every change of a notification's state ends up: it is saved, and those who follow it are told."""
 
 from collections.abc import Iterable, Sequence
+from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
-from core.db import bulk
+from core.db import bulk, sql
 from core.db.locks import BY_ID
 from core.jobs.batches import in_batches
 from notifications.models.notifications import MOVE_FIELDS, Notification
@@ -17,6 +18,11 @@ from notifications.webhooks import events
 ANNOUNCED = (Status.SENT, Status.DELIVERED, Status.SKIPPED, Status.CANCELLED, Status.FAILED)
 READ = "read"
 IN_EVENTS = ("id", "user_id", "channel", "category", "status", "reason", "source_type", "source_id", "event_id")
+_MAY_GO = (*UNSETTLED, Status.FAILED)  # And so may one in a digest that has not been sent.
+_ANY_COULD_GO = f"""
+    source_id = ANY(%s) AND source_id IS NOT NULL AND NOT withdrawn
+    AND lower(status) IN ({", ".join(f"'{each}'" for each in (*_MAY_GO, Status.DIGESTED))}) LIMIT 1
+"""  # The function keeps a planner off the indexes of statuses.
 # Reading whole rows would be most of the time for which cancelling a large batch holds its locks.
 _TO_WITHDRAW = (*IN_EVENTS, *MOVE_FIELDS, "request_id", "sent_at", "chain_id")
 
@@ -44,6 +50,11 @@ def event_about(row: Notification, name: str) -> events.Event:
     return events.Event(f"notification.{name}", data, correlation_id=row.request_id)
 
 
+def any_could_go(source_ids: set[UUID]) -> bool:
+    """Whether `withdraw` may find any message of these sources. It seldom does, and its query is slow to build."""
+    return bool(sql.select_values(Notification, ("id",), _ANY_COULD_GO, source_ids))
+
+
 def withdraw(rows: QuerySet[Notification], why: str) -> int:
     """Cancel those of these rows that wait, and return how many they were.
 
@@ -52,7 +63,7 @@ def withdraw(rows: QuerySet[Notification], why: str) -> int:
     now = timezone.now()
     # Asked this way round, as PostgreSQL does not show this query a digest that is made while it waits for a lock.
     sent_digest = Notification.objects.filter(id=OuterRef("digest_id"), sent_at__isnull=False)
-    could_go = Q(status__in=[*UNSETTLED, Status.FAILED]) | Q(~Exists(sent_digest), status=Status.DIGESTED)
+    could_go = Q(status__in=_MAY_GO) | Q(~Exists(sent_digest), status=Status.DIGESTED)
     locked = rows.filter(could_go, withdrawn=False).select_for_update(no_key=True).order_by(BY_ID)
     ids = list(locked.values_list("id", flat=True))
     cancelled = 0

@@ -28,8 +28,6 @@ from notifications.templating.rendering import BadTemplate
 
 _FALLS_BACK = "(EXISTS (SELECT 1 FROM accounts_category WHERE fallback <> '[]'))"
 
-ANY_ABOUT = "source_id = ANY(%s) AND source_id IS NOT NULL AND NOT withdrawn LIMIT 1"
-
 
 def enqueue(drafts: Sequence[Draft]) -> list[Notification]:
     """Write the drafts' notifications. One whose template cannot be filled in is stored as failed, with the cause."""
@@ -192,10 +190,7 @@ def awaiting_bundles(user_ids: Sequence[UUID], now: datetime) -> set[UUID]:
 def withdraw(source_ids: Iterable[UUID], why: str) -> int:
     """Make sure that nothing more is sent about these sources. `why` is a sentence for each message's log."""
     ids = set(source_ids)
-    # Most sources have no message, as with each heartbeat of a lease. Asking costs a tenth of building the query.
-    if ids and sql.select_values(Notification, ("id",), ANY_ABOUT, ids):
-        return outcomes.withdraw(selectors.about(ids), why)
-    return 0
+    return outcomes.withdraw(selectors.about(ids), why) if ids and outcomes.any_could_go(ids) else 0
 
 
 def withdraw_from(users: Mapping[UUID, UUID], why: str) -> None:
