@@ -14,7 +14,7 @@ from accounts.models import User
 from accounts.selectors.search import search_users
 from core.admin.display import choice_label
 from core.admin.filters import ConditionFilter
-from core.admin.search import Matches
+from core.admin.search import Matches, pointing_at
 from core.values.localtime import day_start
 from leases import selectors
 from leases.admin.search import matching_resources
@@ -41,12 +41,15 @@ def leases_matching(term: str) -> Q:
 def payments_matching(term: str) -> Q:
     """The payments of those leases, and of the lease that has this reference."""
     resources, people = _resources_and_people(term)
-    leases = Matches(Lease.objects.filter(Q(external_id=term) | _leases_of(resources, people)))
-    if leases.are_few:
-        return leases.named_in("lease")
-    # The totals read every match. Asked about one column at a time, PostgreSQL gathers the people once for that.
-    by_person = people.named_in("lease__holder") | people.named_in("lease__manager")
-    return Q(lease__external_id=term) | resources.named_in("lease__resource") | by_person
+    if resources.are_few and people.are_few:
+        leases = Matches(Lease.objects.filter(Q(external_id=term) | _leases_of(resources, people)))
+        if leases.are_few:
+            return leases.named_in("lease")
+    # The totals read every match. Asked about holders alone, PostgreSQL gathers the people once, and managers are few.
+    managers = Matches(people.rows.filter(id__in=Lease.objects.filter(manager__isnull=False).values("manager")))
+    by_person = people.named_in("lease__holder") | managers.named_in("lease__manager")
+    by_reference = pointing_at(Lease.objects.filter(external_id=term), "lease")
+    return by_reference | resources.named_in("lease__resource") | by_person
 
 
 class RecordFilter(admin.SimpleListFilter):

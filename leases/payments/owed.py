@@ -18,7 +18,7 @@ class Age(NamedTuple):
     def condition(self, now: datetime) -> Q:
         old_enough = Q(overdue_at__lte=now - timedelta(self.first - 1)) if self.first else Q()
         young_enough = Q() if self.last is None else Q(overdue_at__gt=now - timedelta(self.last))
-        return OPEN_DEBT & old_enough & young_enough
+        return old_enough & young_enough & OPEN_DEBT
 
 
 AGES = (

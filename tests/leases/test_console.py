@@ -198,6 +198,20 @@ def test_payments_have_totals_and_an_export_of_what_the_list_shows(console, monk
     assert [row["amount"] for row in exported(console, f"{path}&o=-1")] == ["500", "1200.00", "30.00"]
 
 
+@pytest.mark.parametrize("most_listed", [5000, 1, 0])
+def test_a_search_totals_each_payment_once_however_many_leases_match(console, monkeypatch, most_listed):
+    monkeypatch.setattr("core.admin.search.MAX_LISTED", most_listed)
+    oak, bo = UserFactory(name="Al Oak"), UserFactory(name="Bo")
+    kinds = [{"holder": oak}, {"manager": oak}, {"holder": oak, "manager": oak}, {"external_id": "Oak"}]
+    for number, kind in enumerate([*kinds, {"resource": ResourceFactory(name="Oak Hall")}, {}]):
+        values = {"due_date": date(2026, 1, 1), "amount": 2**number, "currency": "JPY"}
+        create_payment({"lease_id": LeaseFactory(**{"holder": bo} | kind).id, **values}, actor=SETUP)
+
+    page = console.get(f"{PAYMENTS}?q=Oak").context["cl"]
+
+    assert (page.result_count, len(page.result_list), page.totals[0]["owed"]) == (5, 5, "31")
+
+
 def test_resources_and_people_export_as_their_lists_show_them(console):
     for name, kind in (("Van b", "van"), ("=Van a", "van"), ("Flat", "flat")):
         ResourceFactory(name=name, type=kind)
