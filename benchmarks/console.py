@@ -2,6 +2,7 @@
 
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 from html import unescape
 
 from benchmarks.api import new_reminder
@@ -17,6 +18,7 @@ SEARCHES += ["User", "User 77 1", "Flat"]  # Every user, about 1,000 of them, an
 STATUS = "CASE WHEN n % 50000 = 0 THEN 'failed' WHEN n % 20 = 0 THEN 'skipped' ELSE 'sent' END"
 REASON = "CASE WHEN n % 50000 = 0 THEN 'rejected' WHEN n % 20 = 0 THEN 'opted_out' ELSE '' END"
 MAX_FILTERS = 40  # The calendar links to every day.
+QUICK = 100  # Milliseconds. A page that takes less is opened only once, which can only overstate its time.
 
 
 def fill(duebell, scale):
@@ -39,19 +41,18 @@ def fill(duebell, scale):
     due = dict.fromkeys(["due_date", "overdue_at"], "now() + (n % 700 - 600) * interval '1 day'")
     clone(duebell, "leases_payment", payment, users, lease_id=someone, **due)
     times = dict.fromkeys(["trigger_time", "due_at", "next_at"], "now() + interval '1 day' + n * interval '1 minute'")
-    clone(duebell, "reminders_reminder", reminder, 10 * users, user_id=someone, **times)
     inbox = f"n % 20 = 1 AND n <= {20 * users}"
-    clone(
-        duebell,
-        "notifications_notification",
-        message,
-        20 * users,
-        user_id=f"CASE WHEN {inbox} THEN model.user_id ELSE {someone} END",
-        channel=f"CASE WHEN {inbox} THEN 'in_app' ELSE 'email' END",
-        source_id=old_id("n / 2"),
-        status=STATUS,
-        reason=REASON,
-    )
+    messages = {
+        "user_id": f"CASE WHEN {inbox} THEN model.user_id ELSE {someone} END",
+        "channel": f"CASE WHEN {inbox} THEN 'in_app' ELSE 'email' END",
+        "source_id": old_id("n / 2"),
+        "status": STATUS,
+        "reason": REASON,
+    }
+    with ThreadPoolExecutor() as pool:
+        reminders = pool.submit(clone, duebell, "reminders_reminder", reminder, 10 * users, user_id=someone, **times)
+        clone(duebell, "notifications_notification", message, 20 * users, **messages)
+        reminders.result()
     settle_in(duebell)
     return user
 
@@ -83,13 +84,14 @@ def pages_about(user):
     yield f"/admin/reminders/reminder/calendar/?user={user}"
 
 
-def best_of_two(client, address):
+def best_of_two(client, address, unless_under=0):
     def once():
         began = time.perf_counter()
         assert client.get(address).ok, address
         return (time.perf_counter() - began) * 1000
 
-    return min(once(), once())
+    first = once()
+    return first if first < unless_under else min(first, once())
 
 
 @benchmark
@@ -100,7 +102,7 @@ def console(scale):
         user = fill(duebell, scale)
         browser = log_in(duebell)
         addresses = [*pages(browser), *pages_about(user)]
-        times = {address: best_of_two(browser, address) for address in addresses}
+        times = {address: best_of_two(browser, address, QUICK) for address in dict.fromkeys(addresses)}
         yield Figure("Pages opened", len(times), "")
         yield Figure("Dashboard", times["/admin/"], "ms", at_most=300)
         slowest = sorted(times, key=times.get, reverse=True)

@@ -21,6 +21,8 @@ def clone(duebell, table, model_id, count, **expressions):
     names = ", ".join(f'"{name}"' for name in columns)
     sql(
         duebell,
+        # The copies point at rows that are known to exist, so their foreign keys need no checks.
+        "SET session_replication_role = replica; "
         f"INSERT INTO {table} ({names}) SELECT {', '.join(columns.values())} "
         f"FROM {table} AS model, generate_series(1::bigint, {count}) AS n WHERE model.id = '{model_id}'",
     )
