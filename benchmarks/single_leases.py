@@ -25,6 +25,7 @@ from benchmarks.harness import (
 from benchmarks.load import Call, peak, wrk
 from tests.support.installation import JsonApi
 from tests.support.servers import free_port, wait_until
+from tests.support.smtp import MailServer
 
 BOOKINGS, REFUSALS = 100_000, 50
 MINUTE, YEAR = 60, 365 * 86_400
@@ -76,7 +77,8 @@ def shared_creates(duebell, holder, seconds):
 
 
 def started(stack, way, **options):
-    duebell = stack.enter_context(installation(way, **options))
+    mail = stack.enter_context(MailServer())  # Without a provider, each answer would carry a warning.
+    duebell = stack.enter_context(installation(way, EMAIL_URL=mail.url, **options))
     duebell.start()
     return duebell, create_users(duebell.api, 1)[0]
 

@@ -3,8 +3,8 @@
 Whoever holds it therefore never waits for one of those: they take the rows that are free, and leave the rest to the
 sweep. It is not split by pool, because a quota and a bulk call both span pools.
 
-A transaction of several steps, such as an import's batch, can hold it from one step and wait for a row in the next.
-PostgreSQL then rolls one of the two back, whole, and `retry_deadlock` runs it again.
+A transaction of several steps, such as an import's batch, could hold it from one step and wait for a row in the next.
+It therefore calls `lock_ahead`. If PostgreSQL still has to end a deadlock, `retry_deadlock` runs the request again.
 """
 
 from collections.abc import Iterable

@@ -1,6 +1,6 @@
 """Resources are locked before their leases, and each kind in the order of its ids."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from uuid import UUID
 
 from django.db import connection
@@ -8,7 +8,7 @@ from django.db import connection
 from core.db import sql
 from core.db.locks import FOR_KEY_SHARE, fetch_exclusively
 from core.errors import Conflict, NoSuchRow
-from leases.models import Lease, Resource
+from leases.models import Lease, NoticePolicy, Resource
 
 LOCK = "FOR NO KEY UPDATE"
 LIVE = "id = ANY(%s) AND deleted_at IS NULL"
@@ -34,6 +34,15 @@ def lock_to_book(ids: Iterable[UUID]) -> dict[UUID, Resource]:
 def lock_to_change(resource_id: UUID) -> Resource:
     """For changing a resource in a way that new leases go by. It also waits for those who share its lock."""
     return fetch_exclusively(Resource.objects.filter(deleted_at=None), resource_id)
+
+
+def lock_ahead(resources: Collection[Resource]) -> None:
+    """Call this first in a transaction of several steps, with all their resources.
+
+    One step may take `lock_pools`, and a later one must not then wait for a resource.
+    """
+    if any(each.has_queue for each in resources) or NoticePolicy.objects.filter(max_leases_per_holder__gt=0).exists():
+        lock_resources(each.id for each in resources)
 
 
 def lock_leases(
