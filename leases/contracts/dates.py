@@ -7,7 +7,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from core.values.durations import DAY
-from core.values.localtime import DAYS_KEPT, day_start, to_local, to_utc
+from core.values.localtime import DAYS_KEPT, day_start, to_utc
 from core.values.periods import Period, parse_period
 from leases.models import Decision, Lease, NoticePolicy
 
@@ -45,10 +45,11 @@ def break_exits(lease: Lease) -> Iterator[Exit]:
 
 def exits(lease: Lease) -> list[Exit]:
     """Those of the present term, the earliest deadline first."""
+    last = [exit_at(lease, lease.ends_at, lease.notice_period)] if lease.ends_at and lease.notice_period else []
+    if not lease.breaks:
+        return last
     found = [each for each in break_exits(lease) if lease.ends_at is None or each.end < lease.ends_at]
-    if lease.ends_at and lease.notice_period:
-        found.append(exit_at(lease, lease.ends_at, lease.notice_period))
-    return sorted(found, key=lambda each: (each.deadline, each.end))
+    return sorted(found + last, key=lambda each: (each.deadline, each.end))
 
 
 def coming_exit(lease: Lease) -> Exit | None:
@@ -113,17 +114,20 @@ def end_after(lease: Lease, end: datetime, renewal: Renewal, times: int = 1) -> 
         if not (lease.whole_days and renewal % DAY == 0):
             return end + timedelta(seconds=renewal * times)
         renewal = Period(days=renewal // DAY)
-    local = to_local(end, lease.zone)
-    day = _day_of_month(lease, to_local(lease.renewed_from, lease.zone) if lease.renewed_from else local)
-    day = day if _falls_on(local, day) else local.day
-    if lease.whole_days:  # Where the clocks skip midnight, a day begins at 01:00.
-        return day_start(renewal.after(local.date(), times, day=day), lease.zone)
-    return to_utc(renewal.after(local, times, day=day), lease.zone)
+    zone = lease.zone
+    local, first_end = end.astimezone(zone), (lease.renewed_from or end).astimezone(zone).date()
+    day = lease.starts_at.astimezone(zone).day if lease.starts_at else first_end.day
+    day = day if _falls_on(first_end, day) else first_end.day
+    day = day if _falls_on(local.date(), day) else local.day
+    if lease.whole_days:
+        return _day_after(local.date(), renewal, times, day, zone)
+    return to_utc(renewal.after(local.replace(tzinfo=None), times, day=day), zone)
 
 
-def _day_of_month(lease: Lease, first_end: date) -> int:
-    day = lease.starts_at.astimezone(lease.zone).day if lease.starts_at else first_end.day
-    return day if _falls_on(first_end, day) else first_end.day
+@lru_cache(DAYS_KEPT)
+def _day_after(first: date, period: Period, times: int, day: int, zone: ZoneInfo) -> datetime:
+    """Where the clocks skip midnight, a day begins at 01:00."""
+    return day_start(period.after(first, times, day=day), zone)
 
 
 def _falls_on(moment: date, day: int) -> bool:

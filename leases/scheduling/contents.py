@@ -14,6 +14,7 @@ from core.values.periods import Period
 from leases import wording
 from leases.contracts import dates
 from leases.models import Lease, NoticePolicy
+from leases.payments import money
 from leases.payments.charges import rent_on
 from notifications.models import Notification
 from notifications.outbox.groups import offer_links
@@ -71,6 +72,11 @@ def describe_renewal(lease: Lease, policy: NoticePolicy) -> str:
 @lru_cache(maxsize=64)
 def _period(period: str) -> str:
     return phrase(wording.period, period)
+
+
+@lru_cache(maxsize=256)
+def describe_amount(minor: int | None, currency: str) -> str:
+    return phrase(formats.amount, None if minor is None else money.from_minor(minor, currency), currency)
 
 
 def describe_coming_start(lease: Lease, zone_name: str, now: datetime) -> str:

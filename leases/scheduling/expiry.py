@@ -20,6 +20,12 @@ from leases.selectors import Policies
 from leases.services.checks import check_grant
 
 SWEEP = Actor.sweep(EXPIRE)
+# No step reads these, and each costs a decryption or the parsing of a time.
+UNREAD = (
+    *("notes", "cancel_reason", "error", "updated_at"),
+    *("resource__description", "resource__error", "resource__created_at", "resource__updated_at"),
+)
+RENEWED_FIELDS = ("starts_at", "ends_at", "whole_days", "timezone", "renewed_from", "auto_renewals")
 
 
 def waiting() -> QuerySet[Lease]:
@@ -27,7 +33,7 @@ def waiting() -> QuerySet[Lease]:
 
 
 def expire_due_leases() -> int:
-    rows = waiting().select_related("resource")
+    rows = waiting().select_related("resource").defer(*UNREAD)
     # The resource first: a sweep that finds it taken then passes its leases by, and leaves them unlocked for the other.
     return batches.process_due(rows, _advance, lock=("resource", "self"))
 
@@ -35,7 +41,8 @@ def expire_due_leases() -> int:
 def _advance(leases: list[Lease], _: datetime) -> None:
     resources: dict[UUID, Resource] = {}
     for lease in leases:
-        if (shared := resources.setdefault(lease.resource_id, lease.resource)) is not lease.resource:
+        own = lease.resource
+        if (shared := resources.setdefault(own.id, own)) is not own:
             lease.resource = shared
     journal = Journal(SWEEP, Policies.for_leases(leases))
     for lease in leases:
@@ -70,33 +77,33 @@ def _step(lease: Lease, journal: Journal) -> None:
         journal.note(lease, EventType.GRACE_STARTED)
         if policy.notify_at_expiry:
             journal.tell(lease, wording.GRACE, lease.due_at)
-    elif status == Status.ACTIVE and (at := planning.next_notice(lease, policy)) and at <= now:
-        journal.warn(lease, lease.due_at)
     elif status == Status.ACTIVE:
-        journal.warn_early(lease)
+        if lease.armed_at != now and (at := planning.next_notice(lease, policy)) and at <= now:
+            journal.warn(lease, lease.due_at)
+        else:
+            journal.warn_early(lease)
 
 
 def _renew(leases: list[Lease], journal: Journal) -> bool:
     """Renew those whose time has come, and say whether there were any. Renewals that were missed are made up."""
     now = journal.now
-    old_terms, renewals = {}, {}
+    renewing = []
     for lease in leases:
         policy = journal.policies.of(lease)
         at = planning.renewal_time(lease, policy)
         if not (at and at <= now and lease.ends_at) or lease.ended_at:
             continue
-        old_terms[lease] = terms.read_term(lease, {})
+        old, uncounted = {name: getattr(lease, name) for name in RENEWED_FIELDS}, 0
         if dates.is_contract(lease, policy):
-            old_terms[lease] |= {"renewed_from": lease.renewed_from, "auto_renewals": lease.auto_renewals}
             dates.roll_on(lease, policy, now)
-            renewals[lease] = 0  # They are counted already.
         elif policy.auto_renew_seconds:
-            renewals[lease] = _roll_forward(lease, lease.ends_at, policy.auto_renew_seconds, now)
-    calendar = FairCalendar(old_terms, journal.policies, now)
-    for lease, old in old_terms.items():
+            uncounted = _roll_forward(lease, lease.ends_at, policy.auto_renew_seconds, now)
+        renewing.append((lease, old, uncounted))
+    calendar = FairCalendar([lease for lease, _, _ in renewing], journal.policies, now)
+    for lease, old, uncounted in renewing:
         announced = planning.announces_renewals(lease, journal.policies.of(lease))
         try:
-            _check_renewal(lease, renewals[lease], journal)
+            _check_renewal(lease, uncounted, journal)
             calendar.book(lease, SWEEP)
         except Problem as problem:
             lease.assign(old)
@@ -107,7 +114,7 @@ def _renew(leases: list[Lease], journal: Journal) -> bool:
             if announced and lease.status_at(now) == Status.ACTIVE:
                 journal.warn(lease)  # People were told that it would renew.
             continue
-        lease.auto_renewals += renewals[lease]
+        lease.auto_renewals += uncounted
         journal.arm(lease)
         started = journal.align(lease)
         journal.note(lease, EventType.RENEWED, automatic=True, previous_end=old["ends_at"])
@@ -115,7 +122,7 @@ def _renew(leases: list[Lease], journal: Journal) -> bool:
             journal.tell(lease, wording.RENEWED)
         if started:
             journal.note(lease, EventType.STARTED)
-    return bool(old_terms)
+    return bool(renewing)
 
 
 def _roll_forward(lease: Lease, end: datetime, period: int, now: datetime) -> int:

@@ -27,6 +27,17 @@ def is_near(lease: Lease, policy: NoticePolicy) -> bool:
     return any(each.event - each.at < FURTHEST_MOVE and each.at - slots[0].at < FURTHEST_MOVE for each in slots)
 
 
+def plan_steps(leases: Iterable[Lease], policies: Policies) -> list[Lease]:
+    """Set each lease's `due_at` as if nobody kept hours. Returns those that are near, for a `Planner`."""
+    found = []
+    for lease in leases:
+        policy = policies.of(lease)
+        lease.due_at, lead = planning.next_step_and_lead(lease, policy)
+        if lead and lead < 2 * FURTHEST_MOVE and is_near(lease, policy):
+            found.append(lease)
+    return found
+
+
 class Planner:
     """The hours of those whom these leases tell. Where nobody keeps any, that takes one query to learn."""
 

@@ -39,7 +39,8 @@ STEP_FIELDS = [
 TERM_FIELDS = [
     *("starts_at", "ends_at", "whole_days", "timezone", "grace_limit", "grace_until"),
     *("term_number", "armed_at", "request_id", "auto_renewals", "renewal_refused"),
-    *("cancel_by", "deadline_at", "renewed_from", "decision", "notice_given_on", "end_without_notice"),
+    *("cancel_by", "deadline_at", "renewed_from", "former_renewals"),
+    *("decision", "notice_given_on", "end_without_notice"),
 ]
 WARNING_EVENTS = {
     wording.DEADLINE: EventType.DEADLINE_NEAR,
@@ -74,7 +75,7 @@ class Journal:
         self._freed: dict[UUID, Resource] = {}
         self._moved = False
         self._early: dict[UUID, datetime | None] = {}
-        self._outdated: dict[str, list[UUID]] = {}
+        self._outdated: dict[UUID, str] = {}
         self._warned_before: dict[UUID, Lease] = {}
 
     def note(self, lease: Lease, event_type: str, *, announce: bool = True, **details: Any) -> None:
@@ -120,7 +121,7 @@ class Journal:
             self.warn(lease, catch_up=True)
 
     def withdraw(self, lease: Lease, why: str) -> None:
-        self._outdated.setdefault(why, []).append(lease.id)
+        self._outdated.setdefault(lease.id, why)
 
     def rebook(self, lease: Lease) -> None:
         """Note that the lease is taking or giving up time on its resource, which can move others' grace."""
@@ -229,9 +230,7 @@ class Journal:
         return list(warned.values())
 
     def _plan(self, leases: Sequence[Lease]) -> None:
-        for lease in leases:
-            lease.due_at = planning.next_step(lease, self.policies.of(lease))
-        if near := hours.near(leases, self.policies):
+        if near := hours.plan_steps(leases, self.policies):
             planner = hours.Planner(near, self.policies, self.now)
             for lease in near:
                 if lease.id in self._early:
@@ -246,7 +245,8 @@ class Journal:
         bulk.update(list(self._granted.values()), ["last_fencing_token"])
         bulk.update([each for each in self._granted.values() if each.used_by], ["used_by", "used_with_token"])
         fit_grace(self._rebooked, leases, self.now)
-        for why, lease_ids in self._outdated.items():
+        for why in dict.fromkeys(self._outdated.values()):
+            lease_ids = [key for key, reason in self._outdated.items() if reason == why]
             if self.policies.name_groups:
                 groups.stop(lease_ids)
             outbox.withdraw(lease_ids, why)

@@ -87,7 +87,8 @@ def send(notices: Sequence[Notice], policies: Policies, now: datetime) -> None:
     batch = _Batch([notice for notice in notices if not notice.early], policies, now)
     if drafts := batch.for_those_named() + batch.for_administrators():
         outbox.enqueue(drafts)
-    groups.tell(batch.for_large_groups())
+    if policies.name_groups:
+        groups.tell(batch.for_large_groups())
 
 
 def pass_on(notices: Sequence[Notice], policies: Policies, now: datetime) -> None:
@@ -223,7 +224,7 @@ class _Batch:
                 "id": str(lease.id),
                 "external_id": lease.external_id or "",
                 "type": lease.type,
-                "amount": phrase(formats.amount, lease.amount, lease.currency),
+                "amount": contents.describe_amount(lease.amount_minor, lease.currency),
                 "metadata": lease.metadata,
             },
             "holder": self._people[lease.holder_id].name if lease.holder_id else "",
@@ -244,7 +245,7 @@ class _Batch:
             source_id=notice.payment.id if notice.payment else lease.id,
             template=getattr(policy, OWN_TEMPLATE.get(notice.kind, ""), "") or notice.kind,
             actions=contents.holder_links(lease, policy) if is_holder and notice.kind in WITH_LINKS else (),
-            entities=[f"lease:{lease.id}", f"resource:{lease.resource_id}"],
+            entities=[f"lease:{about['lease']['id']}", f"resource:{lease.resource_id}"],
             send_at=notice.due_at,
             request_id="" if notice.payment else lease.request_id,
             bundle=bundle,

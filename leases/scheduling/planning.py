@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
-from itertools import islice
 from typing import NamedTuple
 
 from core.values.durations import DAY
@@ -56,20 +55,18 @@ def milestone(lease: Lease, policy: NoticePolicy) -> Milestone | None:
     return Milestone(lease.ends_at, lease.last_day, False) if lease.ends_at else None
 
 
-def notice_times(lease: Lease, policy: NoticePolicy, since: datetime | None = None) -> Iterator[datetime]:
-    """Every time within the term at which the policy warns of the end or the renewal, earliest first.
+def _notice_times(lease: Lease, policy: NoticePolicy, ahead: Milestone, since: datetime | None) -> Iterator[datetime]:
+    """Every time within the term at which the policy warns of the milestone, earliest first.
 
     A notice stays on its day off if the working day before is not after `since`, unless it went then.
     """
-    if not warns_ahead(policy) or (ahead := milestone(lease, policy)) is None:
-        return
     start, end, last_day = lease.starts_at, ahead.at, ahead.day
     term = (end - start).total_seconds() if start else float("inf")
     if lease.auto_renewals and (ahead.is_renewal or ahead.is_deadline):
         term = min(term, dates.seconds_in(dates.renewal_of(lease, policy) or 0) or term)
-    previous = start
+    previous, longest = start, term / 2 if policy.fit_to_term else float("inf")
     for seconds in _leads(lease, policy, ahead) if policy.notice_before else policy.notice_seconds:
-        if policy.fit_to_term and seconds > term / 2:
+        if seconds > longest:
             continue
         if last_day and (seconds >= DAY or policy.fit_to_term):
             at = at_hour(last_day - timedelta(seconds // DAY), policy.send_hour, lease.zone)
@@ -102,19 +99,32 @@ def next_notice(lease: Lease, policy: NoticePolicy) -> datetime | None:
 
 def owed_notices(lease: Lease, policy: NoticePolicy) -> Iterator[datetime]:
     """The times of the notices that have yet to go about the present end. The first may be past."""
-    since = lease.armed_at or lease.created_at
+    ahead = milestone(lease, policy)
+    return _owed(lease, policy, ahead) if ahead else iter(())
+
+
+def _owed(lease: Lease, policy: NoticePolicy, ahead: Milestone) -> Iterator[datetime]:
+    since, count = lease.armed_at or lease.created_at, 0
     if changed_at := policy.timing_changed_at:
         # A change of policy makes nothing due in the past, and drops nothing that was already waiting for the sweep.
         since = max(since, min(changed_at, lease.due_at - INSTANT) if lease.due_at else changed_at)
-    times = islice(
-        (at for at in notice_times(lease, policy, since) if at > since), FITTED_NOTICES if policy.fit_to_term else None
-    )
-    return (at for at in times if lease.last_notice_at is None or at > lease.last_notice_at)
+    for at in _notice_times(lease, policy, ahead, since):
+        if at > since:
+            if lease.last_notice_at is None or at > lease.last_notice_at:
+                yield at
+            if (count := count + 1) == FITTED_NOTICES and policy.fit_to_term:
+                return
 
 
 def missed_notice(lease: Lease, policy: NoticePolicy, now: datetime) -> bool:
     """Whether the policy would have warned of this end by now, though nobody has been."""
-    return _is_unwarned(lease, policy, now) and next(notice_times(lease, policy), now + INSTANT) <= now
+    ahead = _unwarned_of(lease, policy, now)
+    return ahead is not None and _has_missed(lease, policy, ahead, now)
+
+
+def _has_missed(lease: Lease, policy: NoticePolicy, ahead: Milestone, now: datetime) -> bool:
+    first = next(_notice_times(lease, policy, ahead, None), None)
+    return first is not None and first <= now
 
 
 def too_late_for_notices(lease: Lease, policy: NoticePolicy, now: datetime) -> bool:
@@ -123,19 +133,21 @@ def too_late_for_notices(lease: Lease, policy: NoticePolicy, now: datetime) -> b
     A deadline is warned of however new the lease is, since whoever entered it may not have worked that day out.
     Notices that are left count only if they leave time to act.
     """
-    if lease.deadline_at and missed_notice(lease, policy, now):
-        return lease.deadline_at - (next_notice(lease, policy) or lease.deadline_at) < TIME_TO_ACT
     start = None if lease.deadline_at else lease.starts_at
     if start and (start >= now - JUST_NOW or lease.first_day == now.astimezone(lease.zone).date()):
         return False
-    return warns_ahead(policy) and _is_unwarned(lease, policy, now) and not next_notice(lease, policy)
-
-
-def _is_unwarned(lease: Lease, policy: NoticePolicy, now: datetime) -> bool:
-    if lease.last_notice_at or lease.status_at(now) != Status.ACTIVE:
+    if not (warns_ahead(policy) and (ahead := _unwarned_of(lease, policy, now))):
         return False
+    if (coming := next(_owed(lease, policy, ahead), None)) is None:
+        return True
+    return ahead.is_deadline and ahead.at - coming < TIME_TO_ACT and _has_missed(lease, policy, ahead, now)
+
+
+def _unwarned_of(lease: Lease, policy: NoticePolicy, now: datetime) -> Milestone | None:
+    if lease.last_notice_at or lease.status_at(now) != Status.ACTIVE:
+        return None
     ahead = milestone(lease, policy)
-    return ahead is not None and ahead.at > now
+    return ahead if ahead and ahead.at > now else None
 
 
 def renewal_time(lease: Lease, policy: NoticePolicy) -> datetime | None:
@@ -155,15 +167,23 @@ def has_just_renewed_from(lease: Lease, end: datetime, policy: NoticePolicy) -> 
 
 def next_step(lease: Lease, policy: NoticePolicy) -> datetime | None:
     """The lease's `due_at`: when the sweep next has to start, warn of, renew or end it."""
+    return next_step_and_lead(lease, policy)[0]
+
+
+def next_step_and_lead(lease: Lease, policy: NoticePolicy) -> tuple[datetime | None, timedelta | None]:
+    """The same, and how long before its milestone an active lease's next notice is, if it has one."""
     if lease.ended_at:
-        return None
+        return None, None
     if lease.state == Status.SCHEDULED:
-        return lease.starts_at
+        return lease.starts_at, None
     if lease.state == Status.GRACE:
-        return lease.expires_at
+        return lease.expires_at, None
+    notice = lead = None
+    if (ahead := milestone(lease, policy)) and (notice := next(_owed(lease, policy, ahead), None)):
+        lead = ahead.at - notice
     if lease.deadline_at:
-        return min(filter(None, [next_notice(lease, policy), lease.deadline_at, renewal_time(lease, policy)]))
-    return next_notice(lease, policy) or renewal_time(lease, policy) or lease.ends_at
+        return min(filter(None, [notice, lease.deadline_at, renewal_time(lease, policy)])), lead
+    return notice or renewal_time(lease, policy) or lease.ends_at, lead
 
 
 def grace_limit(lease: Lease, policy: NoticePolicy) -> datetime | None:

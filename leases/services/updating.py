@@ -181,7 +181,7 @@ def _readdress(lease: Lease, changed: list[str], journal: Journal) -> None:
 def _save(updates: list[Updated], journal: Journal) -> None:
     fields = {name for each in updates for name in each.changed}
     if fields - QUIET:
-        fields |= {*TERM_FIELDS, "exclusive", "former_renewals"}
+        fields |= {*TERM_FIELDS, "exclusive"}
     journal.update([each.lease for each in updates], sorted(fields))
     retimed = (each.lease for each in updates if not {"timezone", "policy_id", "resource_id"}.isdisjoint(each.changed))
     reschedule(retimed, journal.policies, journal.now)
