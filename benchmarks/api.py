@@ -2,22 +2,42 @@
 
 import time
 from contextlib import ExitStack, suppress
+from functools import partial
 from statistics import median
 
+import psycopg
 import requests
 
 from benchmarks.burst import reminder
-from benchmarks.harness import Figure, benchmark, create_all, create_users, installation, peer, percentile
+from benchmarks.harness import (
+    RELEASE,
+    ROUNDS,
+    Figure,
+    against_release,
+    benchmark,
+    create_all,
+    create_users,
+    installation,
+    interleaved,
+    peer,
+    percentile,
+    released,
+)
 from benchmarks.load import Call, latencies, peak
 from benchmarks.seeding import sql
-from tests.support.installation import JsonApi
+from tests.support.installation import CHECKOUT, JsonApi
 from tests.support.servers import free_port, wait_until
+from tests.support.smtp import MailServer
 from tests.support.sockets import begin
 
 MB = 1024 * 1024
-ROUNDS = 3
-TARGETS = {"get": 2, "list": 2, "create": 1.2}
-GUNICORN = {"2 sync workers": ["-w2"], "3 sync workers": ["-w3"], "2 workers of 4 threads": ["-w2", "--threads=4"]}
+TARGETS = {"get": 2.5, "list": 3, "create": 2}
+GUNICORN = {
+    "2 sync workers": ["-w2"],
+    "3 sync workers": ["-w3"],
+    # Without a socket each, one worker can accept all the kept connections, and the other core stands idle.
+    "2 workers of 2 threads": ["-w2", "--threads=2", "--reuse-port"],
+}
 
 
 def new_reminder(number=0):
@@ -43,7 +63,8 @@ def duebell_calls(duebell):
 
 def stock_calls(stack, database, options):
     port = free_port()
-    process = stack.enter_context(peer("-m", "with_drf", f"--bind=127.0.0.1:{port}", *options, DATABASE_URL=database))
+    address = f"--bind=127.0.0.1:{port}"
+    process = stack.enter_context(peer("-m", "with_drf", address, *options, DATABASE_URL=database, PREPARED="1"))
     token = process.stdout.readline().strip()
 
     def answers():
@@ -56,26 +77,34 @@ def stock_calls(stack, database, options):
 
 @benchmark
 def api_against_peer(scale):
-    """Reminders on one PostgreSQL, against a stock ModelViewSet with simplejwt on its best of three gunicorns."""
-    seconds = max(1, round(3 * scale))
-    with installation("cluster") as duebell, ExitStack() as stack:
+    """Reminders against the last release, and against a stock ModelViewSet with simplejwt on its best gunicorn."""
+    seconds = max(1, round(2 * scale))
+    with ExitStack() as stack:
+        mail = stack.enter_context(MailServer())  # Nothing is sent, but the reminders can reach their user.
+        duebell = stack.enter_context(installation("cluster", EMAIL_URL=mail.url))
+        release = stack.enter_context(installation("cluster", released(), EMAIL_URL=mail.url))
         duebell.start()
+        release.start("web")  # A second idle worker and beat would take time from every contender.
         database = duebell.postgresql.create_database("stock")
-        ours = duebell_calls(duebell)
-        stocks = [stock_calls(stack, database, options) for options in GUNICORN.values()]
-        for name, target in TARGETS.items():
-            best = max((stock[name] for stock in stocks), key=lambda call: peak(call, 1) and peak(call, 1))
-            rounds = [(peak(best, seconds), peak(ours[name], seconds)) for _ in range(ROUNDS)]
-            theirs, mine = map(median, zip(*rounds, strict=True))
-            yield Figure(f"Stock, {name}", theirs, "req/s")
-            yield Figure(f"Duebell, {name}", mine, "req/s")
-            yield Figure(f"Duebell against stock, {name}", mine / theirs, "times", at_least=target)
+        contenders = {name: stock_calls(stack, database, options) for name, options in GUNICORN.items()}
+        contenders |= {RELEASE: duebell_calls(release), "now": duebell_calls(duebell)}
+        for url in (database, duebell.postgresql.url, release.postgresql.url):
+            with psycopg.connect(url, autocommit=True) as connection:
+                connection.execute("ANALYZE")  # Otherwise autovacuum would, at some moment between the rounds.
+        for name, target in TARGETS.items():  # Creating comes last, so that all reads meet tables of the same size.
+            for calls in contenders.values():
+                peak(calls[name], 1)  # Each thread opens its connections.
+            rates = interleaved({who: partial(peak, calls[name], seconds) for who, calls in contenders.items()})
+            best = max(GUNICORN, key=rates.get)
+            yield Figure(f"Stock on {best}, {name}", rates[best], "req/s")
+            yield from against_release(f"Duebell, {name}", rates[RELEASE], rates["now"], "req/s")
+            yield Figure(f"Duebell against stock, {name}", rates["now"] / rates[best], "times", at_least=target)
 
 
 @benchmark
 def api_latency(scale):
     """Each call at half of its own peak rate, in the cluster."""
-    with installation("cluster") as duebell:
+    with MailServer() as mail, installation("cluster", EMAIL_URL=mail.url) as duebell:
         duebell.start()
         calls = {f"reminders, {name}": call for name, call in duebell_calls(duebell).items()}
         api, port, key = duebell.api, duebell.port, duebell.key
@@ -118,12 +147,20 @@ def stalled_clients(scale):
 
 @benchmark
 def bulk_create(scale):
-    """50,000 reminders from one client, 1,000 to a request."""
+    """30,000 reminders from one client, 1,000 to a request, beside the last release."""
+
+    def rate(duebell, users):
+        items = [new_reminder(n) | {"user_id": users[n % 1000]} for n in range(int(30_000 * scale))]
+        began = time.perf_counter()
+        create_all(duebell.api, "reminders", items)
+        return len(items) / (time.perf_counter() - began)
+
     for way in ("cluster", "embedded"):
-        with installation(way) as duebell:
-            duebell.start()
-            users = create_users(duebell.api, 1000)
-            items = [new_reminder(n) | {"user_id": users[n % 1000]} for n in range(int(50_000 * scale))]
-            began = time.perf_counter()
-            create_all(duebell.api, "reminders", items)
-            yield Figure(f"Duebell, {way}", len(items) / (time.perf_counter() - began), "rows/s", at_least=10_000)
+        with ExitStack() as stack:
+            mail, contenders = stack.enter_context(MailServer()), {}
+            for program in (released(), CHECKOUT):
+                duebell = stack.enter_context(installation(way, program, EMAIL_URL=mail.url))
+                duebell.start()
+                contenders[program] = partial(rate, duebell, create_users(duebell.api, 1000))
+            theirs, ours = interleaved(contenders).values()
+            yield from against_release(f"Duebell, {way}", theirs, ours, "rows/s", at_least=0.9)

@@ -18,6 +18,7 @@ DATABASES = {
         "USER": _database.username,
         "NAME": _database.path[1:],
         "CONN_MAX_AGE": None,
+        "OPTIONS": {"server_side_binding": True, "prepare_threshold": 2} if os.environ.get("PREPARED") else {},
     }
 }
 INSTALLED_APPS = ["django.contrib.auth", "django.contrib.contenttypes", "post_office", "stock"]

@@ -1,4 +1,4 @@
-"""A stock ModelViewSet with simplejwt, on gunicorn with no middleware and kept database connections."""
+"""A stock ModelViewSet with simplejwt, on gunicorn with no middleware, kept connections and prepared statements."""
 
 import os
 import sys
