@@ -159,8 +159,9 @@ def _limits(model: type[Model]) -> list[tuple[str, int]]:
 def create_each(items: Iterable[T | Problem], build: Callable[[T], R], actor: Actor) -> list[R | Problem]:
     """Build a record from each item, and store and audit those that are not refused."""
     results = refuse_taken_ids(attempt_each(items, build))
-    bulk.insert(accepted(results))
-    audit.record_many(actor, "created", accepted(results))
+    with sql.inserts_together():
+        bulk.insert(created := accepted(results))
+        audit.record_many(actor, "created", created)
     return results
 
 

@@ -1,7 +1,7 @@
 """Telling from a user's own row that no hours can apply to them, so that nothing more has to be read."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import orjson
@@ -15,6 +15,7 @@ from core.db.locks import FOR_KEY_SHARE
 
 _WINDOWS = f"(SELECT CAST(send_windows AS text) FROM {Organisation._meta.db_table})"  # noqa: S608
 _FALLBACKS = f"(EXISTS (SELECT 1 FROM {Category._meta.db_table} WHERE CAST(fallback AS text) <> '[]'))"  # noqa: S608
+_COLUMNS = ("id", "timezone", "preferences_version", "phone_hash", _WINDOWS, _FALLBACKS)
 
 
 class Outline(NamedTuple):
@@ -23,6 +24,7 @@ class Outline(NamedTuple):
     phone_hash: str | None
     windows: str | None  # The organisation's, as JSON.
     categories_fall_back: bool
+    extra: Sequence[Any]  # The values of the caller's own columns.
 
     def may_keep_hours(self, channels: Sequence[str], fallback: Sequence[Step] | None) -> bool:
         """On any of these channels or, with none named, on any at all."""
@@ -34,10 +36,15 @@ class Outline(NamedTuple):
         return any(each in windows and (each != Channel.SMS or self.phone_hash) for each in channels or CHANNELS)
 
 
-def load_outlines(ids: Iterable[UUID | None], *, lock: bool = False) -> dict[UUID, Outline]:
-    """Of those who are not deleted, in one query. With `lock`, it also does what `lock_named_users` does."""
+def load_outlines(
+    ids: Iterable[UUID | None], *, lock: bool = False, extra: tuple[str, ...] = ()
+) -> dict[UUID, Outline]:
+    """Of those who are not deleted, in one query. With `lock`, it also does what `lock_named_users` does.
+
+    `extra` are further columns for `sql.select_values`, which then cost no round trip of their own.
+    """
     if not (wanted := {user_id for user_id in ids if user_id}):
         return {}
-    columns, live = ("id", *Outline._fields[:-2], _WINDOWS, _FALLBACKS), "id = ANY(%s) AND deleted_at IS NULL"
-    rows = sql.select_values(User, columns, live, wanted, lock=FOR_KEY_SHARE if lock else "")
-    return {user_id: Outline(*values) for user_id, *values in rows}
+    live, count = "id = ANY(%s) AND deleted_at IS NULL", len(_COLUMNS)
+    rows = sql.select_values(User, _COLUMNS + extra, live, wanted, lock=FOR_KEY_SHARE if lock else "")
+    return {row[0]: Outline._make([*row[1:count], row[count:]]) for row in rows}

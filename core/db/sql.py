@@ -8,13 +8,14 @@ The statement is prepared, unless it is for a set of several: its plan then depe
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
 import orjson
-from django.db import connections, models, router
+from django.db import DEFAULT_DB_ALIAS, connections, models, router
 from django.db.models.base import ModelState
 
 M = TypeVar("M", bound=models.Model)
@@ -52,6 +53,12 @@ def select_values(
     each, in one statement, so that each can have its own index, order and limit. They take no lock.
     """
     return _run(_database(model, lock), model, names, where, params, lock)
+
+
+def inserts_together() -> AbstractContextManager[None]:
+    """Let the single rows that `bulk` inserts in this block share a round trip. They cannot be read until it ends."""
+    db: Any = connections[DEFAULT_DB_ALIAS]
+    return db.inserts_together() if db.vendor == "postgresql" else nullcontext()
 
 
 def _database(model: type[models.Model], lock: str) -> str:

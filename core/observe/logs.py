@@ -2,8 +2,8 @@
 
 import json
 import logging
+import random
 import re
-import secrets
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +20,7 @@ PRINTED_FRAME = re.compile(r'^  File "(.+)", line (\d+), in (\S+)$', re.MULTILIN
 @contextmanager
 def as_request(given: str = "") -> Iterator[str]:
     """Set the request id, given or new, for everything that is logged, audited and sent inside the block."""
-    token = request_id.set(given or secrets.token_hex(12))
+    token = request_id.set(given or random.randbytes(12).hex())  # noqa: S311  It is no secret, and needs no system call.
     try:
         yield request_id.get()
     finally:

@@ -28,12 +28,14 @@ IN_WORDS: dict[str, str] = {
 
 EMAIL_KINDS = ", ".join(f"'{name}'" for name, kind in KINDS.items() if kind.route == Channel.EMAIL)
 # The ordinary case: users who never chose anything, and to whom nothing in `Reach._obstacle` applies for email.
-REACHED_BY_EMAIL = f"""
-    id = ANY(%s) AND is_active AND preferences_version = 0 AND length(email) > 0
+# It is SQL about the user `t`, in which `category` is to be filled in.
+REACHED_BY_EMAIL = f"""(
+    t.is_active AND t.preferences_version = 0 AND length(t.email) > 0
     AND NOT EXISTS (SELECT 1 FROM {Suppression._meta.db_table} WHERE address_hash = t.email_hash)
     AND EXISTS (SELECT 1 FROM {Provider._meta.db_table} AS p WHERE p.is_active AND p.kind IN ({EMAIL_KINDS}))
-    AND NOT EXISTS (SELECT 1 FROM {Category._meta.db_table} WHERE "key" = %s AND channels_off <> '[]')
-"""  # noqa: S608
+    AND NOT EXISTS (SELECT 1 FROM {Category._meta.db_table} WHERE "key" = {{category}} AND channels_off <> '[]')
+)"""  # noqa: S608
+_THOSE_REACHED = f"id = ANY(%s) AND {REACHED_BY_EMAIL.format(category='%s')}"
 
 
 def obstacle(channel: str, recipient: Recipient, category: Category, routes: Routes) -> str:
@@ -89,7 +91,7 @@ class Reach:
 
     def _reached_by_email(self, category: str) -> set[UUID]:
         if category not in self._by_email:
-            rows = sql.select_values(User, ("id",), REACHED_BY_EMAIL, self._user_ids, category)
+            rows = sql.select_values(User, ("id",), _THOSE_REACHED, self._user_ids, category)
             self._by_email[category] = {user_id for (user_id,) in rows}
         return self._by_email[category]
 

@@ -17,6 +17,8 @@ from notifications.outbox import reporting
 from notifications.states import WEBHOOK, sender_duty
 
 ENVELOPE_VERSION = 1
+# A column for `core.db.sql`. A caller that has just read it as false need not call `emit`.
+ANY_ENDPOINT = f"(EXISTS (SELECT 1 FROM {WebhookEndpoint._meta.db_table} AS e WHERE e.is_active))"  # noqa: S608
 
 
 class EventTypes(NamedTuple):

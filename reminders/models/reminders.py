@@ -101,6 +101,8 @@ class Reminder(Record, Scheduled):
     last_fired_at = models.DateTimeField("last fired", null=True)
     finished_at = models.DateTimeField(null=True)  # When it was completed, cancelled or deleted.
 
+    user_gets_email = False  # Not stored. True on one just created, where that has been seen to hold for its category.
+
     class Meta(Record.Meta):
         indexes = [
             *Scheduled.Meta.indexes,

@@ -12,13 +12,15 @@ from accounts.auth.scopes import Scope
 from accounts.channels import CHANNELS
 from accounts.fallback import check_fallback
 from accounts.hours.outlines import load_outlines
-from accounts.preferences.categories import CategoryCheck
+from accounts.preferences.categories import REMINDERS, CategoryCheck
 from accounts.services.groups import require_groups
 from accounts.services.organisation import load_calendar
 from core.actors import Actor
 from core.db import bulk
 from core.errors import Conflict, Forbidden, Invalid
+from notifications.outbox.reach import REACHED_BY_EMAIL
 from notifications.templating.library import Library
+from notifications.webhooks.events import ANY_ENDPOINT
 from reminders.models import Occurrence, Reminder
 from reminders.recurrence import RuleError
 from reminders.recurrence.rule import parse
@@ -31,6 +33,8 @@ from reminders.scheduling.timetable import needs_calendar
 BOOKKEEPING = frozenset({"external_id", "version", "metadata"})  # These change neither when it goes nor to whom.
 OTHERS = ("recipients", "recipient_groups", "escalate_to_id", "escalate_to_group")  # Whom it tells besides its user.
 _ANYONE = {"id": "", "name": "", "email": "", "timezone": "UTC"}
+# Read along with the users of new reminders. In the ordinary case, each saves a query afterwards.
+_READ_AHEAD = (REACHED_BY_EMAIL.format(category=f"'{REMINDERS}'"), ANY_ENDPOINT)
 
 
 def user_deleted() -> Conflict:
@@ -67,7 +71,8 @@ class Editor:
         named = {actor.user_id, *(owners or ())}
         for values in items:
             named.update((values.get("user_id"), values.get("escalate_to_id"), *values.get("recipients", ())))
-        self._users = load_outlines(named, lock=owners is None)
+        self._users = load_outlines(named, lock=True, extra=_READ_AHEAD) if owners is None else load_outlines(named)
+        self.has_listeners = False  # Whether a webhook may want to hear of what `build` has made.
         self._category = CategoryCheck()
         self._library = Library(values.get("template_name", "") for values in items)
 
@@ -83,6 +88,8 @@ class Editor:
         fields |= start_values(values["trigger_time"], values.get("timezone") or self._zone_of(user_id))
         fields.update(user_id=user_id, personal=personal, id_space=self._id_space, created_at=now, updated_at=now)
         reminder = bulk.build(Reminder, **fields)
+        reached_by_email, self.has_listeners = self._users[user_id].extra
+        reminder.user_gets_email = bool(reached_by_email) and reminder.category == REMINDERS
         if needs_calendar(reminder):
             reminder.working_calendar = self._calendar
         if reminder.reaches_others or reminder.template_name or reminder.ask_to_confirm:

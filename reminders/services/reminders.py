@@ -66,7 +66,8 @@ def create_reminders(
             _fit_to_hours(timed, now)
             bulk.update([each for each in timed if each.moves is not None], [*hours.FIELDS, "due_at"])
         metrics.add(monitoring.CREATED, len(reminders))
-        emit(events.changed("created", reminder) for reminder in reminders)
+        if editor.has_listeners:
+            emit(events.changed("created", reminder) for reminder in reminders)
         wake_for(DUTY, (reminder.due_at for reminder in reminders))
     return results
 

@@ -142,7 +142,11 @@ def find_unreached(reminders: Sequence[Reminder]) -> list[Unreached]:
 
 
 def _people(reminder: Reminder) -> Iterator[tuple[Role, UUID]]:
-    if reminder.user_id:  # A preview may have none yet.
+    """Those who need looking up."""
+    known = reminder.user_gets_email and (
+        Channel.EMAIL in reminder.main_channels if reminder.channels else not reminder.template_name
+    )
+    if reminder.user_id and not known:  # A preview may have no user yet.
         yield Role.USER, reminder.user_id
     for user_id in reminder.recipients:
         yield Role.RECIPIENT, UUID(user_id)

@@ -2,7 +2,8 @@
 
 import select
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
@@ -73,6 +74,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
     _resting_until: ClassVar[dict[Address, float]] = {}
     _last_used: ClassVar[dict[str, Address]] = {}  # By alias.
 
+    _held_inserts: list[tuple[str, Sequence[Any]]] | None = None
+
     @cached_property
     def wrap_database_errors(self) -> DatabaseErrorWrapper:
         return ErrorWrapper(self)
@@ -114,8 +117,24 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self._plans_since = time.monotonic()
         self._cursors: dict[str, psycopg.Cursor[Any]] = {}
 
+    @contextmanager
+    def inserts_together(self) -> Iterator[None]:
+        """Hold back the block's prepared INSERTs, and send them as one statement at its end."""
+        held = self._held_inserts = []
+        try:
+            yield
+        finally:
+            self._held_inserts = None
+        if held:
+            *first, last = (statement for statement, _ in held)
+            steps = ", ".join(f"step{number} AS ({statement})" for number, statement in enumerate(first))
+            self.run_prepared(f"WITH {steps} {last}" if first else last, [each for _, row in held for each in row])
+
     def run_prepared(self, statement: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
         """Run a statement whose text comes up often, and return its rows. The server keeps its plan."""
+        if self._held_inserts is not None and statement.startswith("INSERT"):
+            self._held_inserts.append((statement, params))
+            return []
         self.close_if_health_check_failed()
         self.ensure_connection()
         connection = self.connection
