@@ -5,7 +5,6 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.utils import display_for_value
-from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
@@ -14,7 +13,7 @@ from core.admin.actions import unless_already
 from core.admin.base import Writes, actor_of
 from core.admin.display import link
 from core.admin.forms import SplitDateTimeInput
-from core.db.counting import capped
+from core.db.counting import CappedPaginator, capped
 from core.values.text import long_date
 from leases.admin.base import RecordAdmin, ServiceForm
 from leases.admin.display import payment_badge, spell_totals
@@ -63,7 +62,7 @@ class ReceiptForm(forms.Form):
     reference = forms.CharField(label="Bank reference", max_length=200, required=False)
 
 
-class TotallingPaginator(Paginator[Payment]):
+class TotallingPaginator(CappedPaginator):
     """The totals have to read every row that matches, so the count is taken in the same query."""
 
     @cached_property

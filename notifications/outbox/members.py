@@ -12,8 +12,9 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import Count, Max, Q, QuerySet, TextField
+from django.db.models import Count, F, Max, Q, QuerySet, TextField
 from django.db.models.functions import Cast
+from django.db.models.lookups import IsNull
 
 from accounts.models import Device, User
 from accounts.selectors.groups import members
@@ -52,7 +53,8 @@ def _kinds(users: QuerySet[User]) -> list[list[UUID]]:
     for user_id, platform in Device.objects.filter(user__in=users, retired_at=None).values_list("user", "platform"):
         platforms[user_id].add(platform)
     choices = Cast("preferenceset__choices", TextField())
-    rows = users.order_by().values_list("id", "slack", "timezone", Q(email_hash=None), Q(phone_hash=None), choices)
+    lacks = (IsNull(F(address), True) for address in ("email_hash", "phone_hash"))
+    rows = users.order_by().values_list("id", "slack", "timezone", *lacks, choices)
     kinds = defaultdict(list)
     for user_id, slack, *traits in rows.iterator():
         kinds[slack and slack_route(slack), frozenset(platforms.get(user_id, ())), *traits].append(user_id)
