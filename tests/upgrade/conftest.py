@@ -55,7 +55,8 @@ class Upgraded(Installation):
         self.program = program_after(
             "from tests.upgrade import surroundings\n"
             f"surroundings.set_clock({moment.isoformat()!r}, tick={bool(later)})\n"
-            f"surroundings.redirect_ports({self.mail.port}, {self.receiver.port})"
+            f"surroundings.redirect_ports({self.mail.port}, {self.receiver.port})\n"
+            f"surroundings.redirect_libcurl({self.receiver.port})"
         )
 
     def start_web(self):

@@ -35,3 +35,16 @@ def redirect_ports(smtp, http):
         return connect(self, address)
 
     socket.socket.connect = redirected
+
+
+def redirect_libcurl(http):
+    """The same for libcurl, which opens its own sockets. Release 0.1.0 does not have it."""
+    import pycurl
+
+    class Redirected(pycurl.Curl):
+        def setopt(self, option, value):
+            if option == pycurl.CONNECT_TO:
+                value = [f"127.0.0.1:{HTTP_PORT}:127.0.0.1:{http}", *value]
+            super().setopt(option, value)
+
+    pycurl.Curl = Redirected
