@@ -5,13 +5,14 @@ from contextlib import suppress
 from functools import cached_property
 from time import time
 from typing import Any, ClassVar
-from urllib.parse import unquote, urlencode, urlsplit
+from urllib.parse import unquote, urlsplit
 
 import orjson
 import requests
 from django import forms
 from django.utils.http import parse_http_date_safe
 from requests_hardened.ip_filter import InvalidIPAddress
+from yarl import URL
 
 from notifications.channels import guard
 from notifications.channels.base import Fault, SendError, Transport, secret_fields
@@ -91,7 +92,8 @@ class HttpTransport(Transport):
         """Return any answer at all, or raise `SendError`. The body is one of `data`, `form` and `json`."""
         try:
             if form is not None:
-                data, headers = urlencode(form).encode(), {"Content-Type": FORM_TYPE, **(headers or {})}
+                data = URL.build(query=form).raw_query_string.encode()  # `urlencode` takes six times as long.
+                headers = {"Content-Type": FORM_TYPE, **(headers or {})}
             elif json is not None:
                 data, headers = orjson.dumps(json), {"Content-Type": "application/json", **(headers or {})}
             return self.client.request(url, headers or {}, data)

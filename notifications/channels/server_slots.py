@@ -28,6 +28,11 @@ class _Server:
     started: list[float] = field(default_factory=list)
 
 
+def full_share() -> int:
+    """How many of this process's connections one prompt server may have."""
+    return max(FIRST_SHARE, MAX_SHARE // processes.sharing)
+
+
 @lru_cache(maxsize=4096)
 def _server(name: str) -> _Server:
     return _Server()
@@ -56,6 +61,6 @@ def server_slot(name: str) -> Iterator[None]:
         with _lock:
             server.started.remove(started)
             server.last_took = monotonic() - started
-            grown = min(server.share.slots + 1, max(FIRST_SHARE, MAX_SHARE // processes.sharing))
+            grown = min(server.share.slots + 1, full_share())
             server.share.slots = grown if server.last_took < SLOW_SECONDS and not is_throttled else FIRST_SHARE
         server.share.release(me)

@@ -14,6 +14,7 @@ from uuid import UUID
 from core.jobs import processes
 from notifications.channels import MANY_SERVERS, transport_class
 from notifications.channels.base import Fault, Message, Outcome, SendError, Transport
+from notifications.channels.server_slots import PATIENCE, full_share
 from notifications.delivery.attempts import CLAIM_LASTS, Send
 from notifications.models import Provider
 from notifications.states import Priority
@@ -48,8 +49,19 @@ class Pool:
     widen_at: float = 0.0
     in_flight: int = 0
     fastest_send: float = 0.0  # The shortest recent send. The longer ones mostly measure our own load.
+    last_send: float = 0.0
+    addresses: set[str] = field(default_factory=set)  # Up to two of those that it has had since it was last idle.
     moved_at: float = 0.0
     closed: bool = False
+
+    def wanted(self, allowed: int, now: float) -> int:
+        """How many connections would be of use."""
+        silence = now - self.moved_at
+        is_stalled = silence > STALLED_AFTER and self.in_flight
+        if self.provider.kind not in MANY_SERVERS:
+            return math.ceil((silence if is_stalled else self.fastest_send) / LATENCY_PER_CONNECTION)
+        # Beyond one prompt server's share, threads would only queue. At a slow one, they put its backlog off.
+        return full_share() if len(self.addresses) == 1 and self.last_send < PATIENCE and not is_stalled else allowed
 
 
 class Connections:
@@ -77,8 +89,10 @@ class Connections:
             pools = {provider.id: self._pool_of(provider, now) for provider in {send.provider for send in sends}}
             for send in sends:
                 send.since, send.message.start_by = now, send.attempt.row.updated_at + HAND_OVER_WITHIN
-                queue = pools[send.provider.id].queue
-                (queue.appendleft if send.attempt.row.priority == Priority.HIGH else queue.append)(send)
+                pool = pools[send.provider.id]
+                (pool.queue.appendleft if send.attempt.row.priority == Priority.HIGH else pool.queue.append)(send)
+                if len(pool.addresses) < 2:
+                    pool.addresses.add(send.target.address)
             self.queued += len(sends)
             self._start_connections(now)
 
@@ -122,7 +136,7 @@ class Connections:
             self._pools.append(pool := Pool(provider))
         pool.provider = provider
         if not pool.queue and not pool.in_flight:
-            pool.moved_at = now
+            pool.moved_at, pool.addresses = now, set()
         return pool
 
     def _worth_settling(self) -> bool:
@@ -133,13 +147,10 @@ class Connections:
         """Set how many connections each pool with a queue may use, start those that are missing, and wake them."""
         for pool in self._pools:
             if pool.queue:
-                silence = now - pool.moved_at
-                latency = silence if silence > STALLED_AFTER and pool.in_flight else pool.fastest_send
                 allowed = pool.provider.connections or max(1, DEFAULT_CONNECTIONS // processes.sharing)
                 if pool.ceiling and now >= pool.widen_at:
                     pool.ceiling, pool.widen_at = min(allowed, 2 * pool.ceiling), now + WIDEN_AFTER
-                wanted = allowed if pool.provider.kind in MANY_SERVERS else math.ceil(latency / LATENCY_PER_CONNECTION)
-                pool.width = min(allowed, pool.ceiling or allowed, max(2, wanted))
+                pool.width = min(allowed, pool.ceiling or allowed, max(2, pool.wanted(allowed, now)))
                 while len(pool.threads) < min(pool.width, len(pool.queue) + pool.in_flight):
                     thread = threading.Thread(target=self._run_connection, args=(pool,), name="connection", daemon=True)
                     thread.start()
@@ -229,7 +240,10 @@ class Connections:
             pool.in_flight -= 1
             self._in_flight -= 1
             self._finished.append(send)
-            if send.fault is Fault.THROTTLED:
+            fault = send.fault
+            if fault is not Fault.BUSY:
+                pool.last_send = took
+            if fault is Fault.THROTTLED:
                 self._take_back(pool, send)
             if self._worth_settling():
                 self._progress.notify()

@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from http.client import responses
+from typing import Any
 
 from django.db.models import Q
 
+from core.db import sql
 from notifications.channels.base import Fault, SendError
 from notifications.delivery.attempts import Send
 from notifications.delivery.providers.breaker import THROTTLED_TOO_LONG
@@ -15,10 +17,13 @@ from notifications.delivery.providers.redaction import for_monitoring
 from notifications.models import WebhookEndpoint
 from notifications.states import WEBHOOK
 
+WAS_FAILING = "t.id = ANY(%s) AND failing_since IS NOT NULL"
+
 
 def record(sends: Sequence[Send], now: datetime) -> None:
     """Mark webhooks that took none of these deliveries as failing, clear the others, and switch off those gone."""
-    errors, working = defaultdict(list), set()
+    errors = defaultdict(list)
+    working: set[Any] = set()
     for send in sends:
         if send.target.route != WEBHOOK or send.outcome is None:
             continue
@@ -26,7 +31,7 @@ def record(sends: Sequence[Send], now: datetime) -> None:
             working.add(send.attempt.row.source_id)
         elif _counts(send.outcome, now - send.attempt.row.scheduled_at):
             errors[send.attempt.row.source_id].append(send.outcome)
-    if not (errors or working):
+    if not errors and not (working and sql.select_values(WebhookEndpoint, ("id",), WAS_FAILING, working)):
         return
     changing = Q(id__in=errors) | Q(id__in=working, failing_since__isnull=False)
     endpoints = list(

@@ -63,7 +63,7 @@ class ProviderChooser:
         self._providers = {route: routes.providers[route] for route in {target.route for target in targets}}
         self.servers = {
             target: pacing.pace_key(provider, target)
-            for target in targets
+            for target in set(targets)
             if (provider := self._providers[target.route][0]).kind in BUILT_IN_KINDS
         }
         providers = (provider for some in self._providers.values() for provider in some)

@@ -3,7 +3,7 @@ import threading
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from notifications.channels.server_slots import FIRST_SHARE
+from notifications.channels.server_slots import FIRST_SHARE, MAX_SHARE
 from tests.support.api import fields_in
 from tests.support.http import StandIn
 
@@ -83,6 +83,22 @@ def test_deleting_a_webhook_cancels_what_waits(api, hook):
     waiting = api.post(f"{hook['path']}/test", expect=202)
     api.delete(hook["path"], expect=204)
     assert api.get(f"/notifications/{waiting['id']}", expect=200)["status"] == "cancelled"
+
+
+def test_an_endpoint_that_falls_silent_at_its_full_share_holds_up_no_other(clock, api, hook, receiver, stack, sweep):
+    reached, in_time = threading.Event(), []
+    receiver.answer = lambda request: reached.set() or (200, "")
+    silent = stack.enter_context(StandIn())
+    slow = api.post("/webhooks", {"url": silent.url}, expect=201)
+    for count in (MAX_SHARE, 150):
+        sweep()
+        for _ in range(count):
+            api.post(f"/webhooks/{slow['id']}/test", expect=202)
+    silent.answer = lambda request: in_time.append(reached.wait(10)) or (200, "")
+    clock.advance(seconds=1)
+    api.post(f"{hook['path']}/test", expect=202)
+    sweep()
+    assert set(in_time) == {True}
 
 
 def test_a_silent_endpoint_with_a_backlog_does_not_hold_up_another(clock, api, hook, receiver, stack, sweep):
