@@ -19,20 +19,25 @@ from core.db import sql
 from core.errors import Invalid
 from leases.models import Lease, NoticePolicy, Payment, Resource, Status
 from leases.payments import money
+from notifications.webhooks.events import ANY_ENDPOINT
 
 MAX_INLINE_MEMBERS = 50  # A policy's groups with more are left to the fan-out, as each is told of every lease.
 OPEN_DEBT = Q(status__in=Payment.OWED, deleted_at=None)
 OUTSTANDING = F("amount_minor") - F("part_paid_minor")  # Of a payment that is owed.
+PAIRS = NoticePolicy.also_notify.through
+NAMES_USERS = f"(EXISTS (SELECT 1 FROM {PAIRS._meta.db_table} WHERE noticepolicy_id = t.id))"  # noqa: S608
 
 
 class Policies:
     """The default policy and the named ones, read with one query. Make one for each batch."""
 
     def __init__(self, ids: Iterable[UUID | None]) -> None:
-        if named := set(filter(None, ids)):
-            found = sql.select(NoticePolicy, "is_default OR (id = ANY(%s) AND deleted_at IS NULL)", named)
-        else:
-            found = sql.select(NoticePolicy, "is_default")
+        named = set(filter(None, ids))
+        where = "is_default OR (id = ANY(%s) AND deleted_at IS NULL)" if named else "is_default"
+        params = [named] if named else []
+        found: list[Any] = sql.select(NoticePolicy, where, *params, names_users=NAMES_USERS, is_heard=ANY_ENDPOINT)
+        self._naming_users = {policy.id for policy in found if policy.names_users}
+        self.have_listeners = bool(found[0].is_heard)  # Whether any webhook is set up. It is read along, at no cost.
         self._by_id: dict[UUID | None, NoticePolicy] = {policy.id: policy for policy in found}
         self.default = next(policy for policy in self._by_id.values() if policy.is_default)
 
@@ -56,9 +61,10 @@ class Policies:
     def named_users(self) -> dict[UUID, list[UUID]]:
         """Those whom each policy names, with the members of its groups where they are few."""
         named = defaultdict(list)
-        pairs, ids = NoticePolicy.also_notify.through, set(filter(None, self._by_id))
-        for policy_id, user_id in sql.select_values(pairs, ("noticepolicy", "user"), "noticepolicy_id = ANY(%s)", ids):
-            named[policy_id].append(user_id)
+        if ids := self._naming_users:
+            pairs = sql.select_values(PAIRS, ("noticepolicy", "user"), "noticepolicy_id = ANY(%s)", ids)
+            for policy_id, user_id in pairs:
+                named[policy_id].append(user_id)
         for policy_id, members in self._members.items():
             if len(members) <= MAX_INLINE_MEMBERS:
                 named[policy_id] += members

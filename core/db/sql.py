@@ -29,14 +29,15 @@ class Statement(NamedTuple):
     converters: list[tuple[int, Converter]]  # By the column's position.
 
 
-def select(model: type[M], where: str, *params: Param, lock: str = "") -> list[M]:
+def select(model: type[M], where: str, *params: Param, lock: str = "", **annotations: str) -> list[M]:
     """The objects that match. `where` may end with an order and a limit. `lock` is added on PostgreSQL only.
 
-    As with `bulk.build`, the model's `__init__` is not run. It would take longer than the query.
+    As with `bulk.build`, the model's `__init__` is not run. It would take longer than the query. Each annotation is
+    constant SQL in parentheses, and becomes an attribute.
     """
     alias, names = _database(model, lock), _field_names(model)
-    objects = []
-    for row in _run(alias, model, names, where, params, lock):
+    objects, columns, names = [], (*names, *annotations.values()), (*names, *annotations)
+    for row in _run(alias, model, columns, where, params, lock):
         obj, state = model.__new__(model), ModelState()
         state.adding, state.db = False, alias
         obj.__dict__ = dict(zip(names, row, strict=True), _state=state)

@@ -95,13 +95,14 @@ def serve(pool: Pool, newcomer: LeaseRequest | None = None, held: Collection[UUI
     wake_for(SERVE, [pool.due_at])
 
 
-def close(pool: Pool, requests: Sequence[LeaseRequest], state: str, now: datetime) -> None:
+def close(pool: Pool, requests: Sequence[LeaseRequest], state: str, now: datetime, *, announce: bool = True) -> None:
     """Take waiting requests out of the queue. Serve the pool afterwards."""
     for request in requests:
         request.state, request.closed_at = str(state), now
         pool.count_out(request)
     bulk.update(requests, ["state", "closed_at", "lease_id"])
-    messages.announce_requests(pool, requests)
+    if announce:
+        messages.announce_requests(pool, requests)
 
 
 def lapsing(pool: Pool) -> QuerySet[LeaseRequest]:
@@ -183,8 +184,13 @@ def _grant(board: Board, grants: list[Grant], newcomer: LeaseRequest | None, hel
         if request != newcomer:  # Its caller has the answer in hand.
             waited.append(lease)
     journal.insert(leases)
-    audit.record_many(SWEEP, "created", leases)
-    close(board.pool, [each.request for each in grants], RequestStatus.GRANTED, now)
+    close(
+        board.pool,
+        [each.request for each in grants],
+        RequestStatus.GRANTED,
+        now,
+        announce=board.policies.have_listeners,
+    )
     messages.tell_holders(wording.GRANTED, waited, board.policies, zones)
 
 

@@ -9,9 +9,9 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from core.actors import Actor
-from core.db import bulk
+from core.db import bulk, sql
 from core.jobs import wake_for
-from core.observe import logs, metrics
+from core.observe import audit, logs, metrics
 from leases import wording
 from leases.contracts import dates
 from leases.integrations import monitoring
@@ -149,7 +149,8 @@ class Journal:
         dates.set_deadline(lease, self.now)
         past = lease.ends_at is not None and lease.ends_at <= self.now
         lease.grace_limit = lease.grace_until = None if past else planning.grace_limit(lease, self.policies.of(lease))
-        self.rebook(lease)
+        if lease.fencing_token is None or lease.grace_limit:  # A running lease's end bears on no other's grace.
+            self.rebook(lease)
         if not lease._state.adding:
             self.withdraw(lease, why)
 
@@ -195,12 +196,18 @@ class Journal:
         return False
 
     def insert(self, leases: Sequence[Lease]) -> None:
+        """Store new leases, with their audit entries."""
         self._plan(leases)
-        bulk.insert(leases)
+        with sql.inserts_together():
+            bulk.insert(leases)
+            self._record(leases, "created")
         follow_leases(leases, self.policies, self.actor, self.now, new=True)
         self._finish(leases)
 
-    def update(self, leases: Sequence[Lease], fields: Sequence[str] = (), *, revise: bool = True) -> None:
+    def update(
+        self, leases: Sequence[Lease], fields: Sequence[str] = (), *, revise: bool = True, action: str = ""
+    ) -> None:
+        """Store changed leases. With an `action`, each gets an audit entry."""
         if self._warned_before:
             leases = list(dict.fromkeys([*leases, *self._correct_warnings()]))
         self._plan(leases)
@@ -208,8 +215,15 @@ class Journal:
             for lease in leases:
                 lease.revision, lease.updated_at = lease.revision + 1, self.now
         bulk.update(leases, dict.fromkeys([*STEP_FIELDS, *fields]))
+        with sql.inserts_together():
+            self._record(leases, action)
         follow_leases(leases, self.policies, self.actor, self.now, new=False)
         self._finish(leases)
+
+    def _record(self, leases: Sequence[Lease], action: str) -> None:
+        bulk.insert(self._history)
+        if action:
+            audit.record_many(self.actor, action, leases)
 
     def _correct_warnings(self) -> list[Lease]:
         """Replace the waiting warnings that a change of policy has made untrue. Returns the leases that are warned."""
@@ -250,9 +264,8 @@ class Journal:
             if self.policies.name_groups:
                 groups.stop(lease_ids)
             outbox.withdraw(lease_ids, why)
-        bulk.insert(self._history)
         metrics.count(monitoring.EVENTS, ((event.type,) for event in self._history))
-        if self._announced:
+        if self._announced and self.policies.have_listeners:
             events.emit(_as_webhook(event, lease) for event, lease in self._announced)
         notices.send(self._notices, self.policies, self.now)
         wake_for(EXPIRE, (lease.due_at for lease in leases))

@@ -10,7 +10,6 @@ from core import records
 from core.actors import Actor
 from core.db import bulk
 from core.errors import Forbidden, Invalid, Problem
-from core.observe import audit
 from leases.models import EventType, Lease, Status
 from leases.pools.admission import FairCalendar
 from leases.scheduling.journal import Journal
@@ -92,7 +91,6 @@ def create_leases(
     journal.insert(leases)
     if len(leases) == 1:
         leases[0].created_under = journal.policies
-    audit.record_many(actor, "created", leases)
     return results
 
 

@@ -9,7 +9,6 @@ from django.db import transaction
 from accounts.auth.scopes import Scope
 from core.actors import Actor
 from core.errors import Conflict, Forbidden, Invalid
-from core.observe import audit
 from core.values.periods import parse_period
 from leases import phrases, terms
 from leases.contracts import dates
@@ -94,8 +93,7 @@ def cancel_lease(lease_id: UUID, *, actor: Actor, reason: str = "", fencing_toke
     if lease.state != Status.CANCELLED:
         refuse_if_over(lease, journal.now)
         _cancel(lease, reason, journal)
-        journal.update([lease], ["cancel_reason"])
-        audit.record(actor, "cancelled", lease)
+        journal.update([lease], ["cancel_reason"], action="cancelled")
     return lease
 
 
@@ -137,8 +135,7 @@ def delete_lease(lease_id: UUID, *, actor: Actor) -> None:
             journal.expire(lease)
             journal.note(lease, EventType.EXPIRED)
     lease.deleted_at = journal.now
-    journal.update([lease], ["deleted_at", "cancel_reason"])
-    audit.record(actor, "deleted", lease)
+    journal.update([lease], ["deleted_at", "cancel_reason"], action="deleted")
 
 
 def lock_with_journal(lease_id: UUID, actor: Actor) -> tuple[Lease, Journal]:
@@ -211,8 +208,7 @@ def _grant(lease: Lease, term: dict[str, Any], event_type: str, journal: Journal
         journal.note(lease, EventType.STARTED)
     if lease.deadline_at:
         journal.warn_if_late(lease)
-    journal.update([lease], [*TERM_FIELDS, "exclusive", "cancel_reason", "reserved_until"])
-    audit.record(journal.actor, str(event_type), lease)
+    journal.update([lease], [*TERM_FIELDS, "exclusive", "cancel_reason", "reserved_until"], action=str(event_type))
     return lease
 
 
