@@ -9,6 +9,25 @@ from benchmarks.sink import Sink
 SIZE = 100_000
 MANAGERS = 50
 
+# The API makes one contract for each manager. The rest are copies of those, with their resources, history and rent.
+COPY = """
+from django.db import transaction
+from core.db import bulk
+from core.db.fields import new_id
+from leases.models import Lease, LeaseEvent, Payment, RentSchedule, Resource
+originals = {{model: list(model.objects.values()) for model in (Resource, Lease, LeaseEvent, Payment, RentSchedule)}}
+for start in range(0, {copies}, 100):
+    new = [{{}} for _ in range(start, min(start + 100, {copies}))]  # For each copy, its ids by those of the originals.
+    with transaction.atomic():
+        for model, rows in filter(lambda pair: pair[1], originals.items()):
+            columns = {{name: [row[name] for row in rows] * len(new) for name in rows[0]}}
+            for name in columns.keys() & {{"id", "resource_id", "lease_id"}}:
+                columns[name] = [
+                    ids.setdefault(row[name], new_id()) if name == "id" else ids[row[name]]
+                    for ids in new for row in rows
+                ]
+            bulk.insert_columns(model, columns)
+"""
 # The sweep runs alone. The clock moves, for that process only, to the moment `then` at which all its work is due.
 SWEEP = """
 import gc, json, resource, time
@@ -37,12 +56,14 @@ then, done = RentSchedule.objects.latest("due_at").due_at, Payment.objects
 
 def measure(way, size, terms, setup):
     with Sink() as sink, installation(way, EMAIL_URL=sink.url) as duebell:  # So that the managers can be reached.
-        duebell.run("migrate", timeout=None)
+        if way == "embedded":
+            duebell.run("migrate")
         duebell.launch("web", "web")
         managers = create_users(duebell.api, MANAGERS)
-        resources = create_all(duebell.api, "resources", ({"name": f"Contract {n}"} for n in range(size)))
-        items = (terms | {"resource_id": key, "manager_id": managers[n % MANAGERS]} for n, key in enumerate(resources))
+        resources = create_all(duebell.api, "resources", ({"name": f"Contract {n}"} for n in range(MANAGERS)))
+        items = (terms | {"resource_id": key, "manager_id": managers[n]} for n, key in enumerate(resources))
         create_all(duebell.api, "leases", items)
+        duebell.run("shell", "-v0", "-c", COPY.format(copies=size // MANAGERS - 1), timeout=None)
         output = duebell.run("shell", "-v0", "-c", SWEEP.format(setup=setup), timeout=None).stdout
         seconds, done, growth = json.loads(output.splitlines()[-1])
         assert done == size, "Each contract is dealt with once."
@@ -51,7 +72,7 @@ def measure(way, size, terms, setup):
 
 def figures(what, scale, terms, setup):
     for way, database in (("cluster", "PostgreSQL"), ("embedded", "SQLite")):
-        rate, growth = measure(way, int(SIZE * scale), terms, setup)
+        rate, growth = measure(way, MANAGERS * max(1, int(SIZE * scale) // MANAGERS), terms, setup)
         yield Figure(f"{what}, {database}", rate, "leases/s", at_least=5000)
         yield Figure(f"Memory growth after the first tenth, {database}", growth, "MB", at_most=20)
 
