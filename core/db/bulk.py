@@ -6,7 +6,7 @@ the database's own work. These send the values as data. They skip `save()`, sign
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cache, lru_cache, partial
 from operator import itemgetter
 from typing import Any, TypeVar
@@ -24,7 +24,7 @@ from core.values.localtime import DAYS_KEPT
 MANY = 10  # For fewer rows than this, COPY's extra round trip, or a statement of their own, costs more than it saves.
 MAX_VARIABLES = 1000  # For one list. SQLite takes 32,766 in a statement, unless it was built for more.
 SQLITE_BLANKS = {str: "''", bytes: "x''", int: "0", bool: "0"}
-ARRAY_AS_JSON = {UUID, str, bool, type(None)}
+ARRAY_AS_JSON = {UUID, str, int, bool, date, type(None)}
 PLAIN_FIELDS = (models.CharField, models.TextField, models.IntegerField, models.BooleanField)
 
 Field = models.Field[Any, Any]
@@ -202,7 +202,9 @@ def _is_constant(column: Sequence[Any]) -> bool:
 
 def _array(values: Sequence[Any]) -> str | list[Any]:
     """The driver quotes an array item by item. Where nothing needs escaping, its items are written as in JSON."""
-    if set(map(type, values)) <= ARRAY_AS_JSON:
+    kinds = set(map(type, values)) - ARRAY_AS_JSON
+    # orjson would round the offsets of zones that count them in seconds.
+    if not kinds or (kinds == {datetime} and all(value.tzinfo is UTC for value in values if value)):
         with suppress(orjson.JSONEncodeError):  # Half a surrogate pair, which the driver will refuse.
             if "\\" not in (items := orjson.dumps(values).decode()[1:-1]):
                 return f"{{{items}}}"
@@ -252,7 +254,10 @@ def _adapter(field: Field, vendor: str) -> Adapter | None:
 
 def _prepared(field: Field, values: Sequence[Any], db: Any) -> list[Any]:
     if values and values[0] in (None, [], {}) and _is_constant(values):
-        return [field.get_db_prep_save(values[0], db)] * len(values)
+        prepared = field.get_db_prep_save(values[0], db)
+        if hasattr(prepared, "dumps"):  # psycopg's wrapper for JSON, which COPY writes out again for each row.
+            prepared = type(prepared)(values[0], dumps=orjson.dumps)
+        return [prepared] * len(values)
     return [field.get_db_prep_save(value, db) for value in values]
 
 

@@ -24,11 +24,15 @@ def contradiction(first: str, second: str, why: str) -> Invalid:
 
 
 def read_rules(values: dict[str, Any]) -> dict[str, Any]:
-    fields = {name: values[name] for name in RULES.intersection(values)}
-    for name in fields.keys() & {"renewal_term", "notice_period"}:
-        fields[name] = _clean(fields[name], name)
-    if "breaks" in fields:
-        if len(given := fields["breaks"] or []) > MAX_BREAKS:
+    fields: dict[str, Any] = {
+        name: _clean(values[name], name) for name in ("renewal_term", "notice_period") if name in values
+    }
+    if "auto_renew" in values:
+        fields["auto_renew"] = values["auto_renew"]
+    if "breaks" in values:
+        fields["breaks"] = []
+    if given := values.get("breaks"):
+        if len(given) > MAX_BREAKS:
             raise Invalid(f"At most {MAX_BREAKS} break dates are allowed.", field="breaks")
         periods = {str(each["date"]): _clean(each.get("notice_period"), "breaks") for each in given}
         if len(periods) < len(given):

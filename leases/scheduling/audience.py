@@ -19,10 +19,9 @@ LONG_TERM = timedelta(days=7, hours=-1)  # A week, even one in which the clocks 
 def audience(lease: Lease, policies: Policies, *, holder: bool = True) -> list[UUID]:
     """Those whom the lease's policy names. Without `holder`, only those who look after the lease."""
     policy = policies.of(lease)
-    users = [holder and policy.notify_holder and lease.holder_id, policy.notify_manager and lease.manager_id]
-    return [
-        user_id for user_id in dict.fromkeys([*users, *policies.named_users[policy.id]]) if isinstance(user_id, UUID)
-    ]
+    own = (holder and policy.notify_holder and lease.holder_id, policy.notify_manager and lease.manager_id)
+    users = [user_id for user_id in own if user_id] + policies.named_users[policy.id]
+    return list(dict.fromkeys(users)) if len(users) > 1 else users
 
 
 def deciders(lease: Lease, policies: Policies) -> list[UUID]:
@@ -56,13 +55,14 @@ class Reachable:
     def __init__(self, user_ids: Iterable[UUID]) -> None:
         self._mentions = Counter(user_ids)
         self._loaded: dict[bool, Reach] = {}
-        self._reasons: dict[tuple[UUID, UUID], str] = {}
+        self._reasons: dict[UUID, tuple[list[str], dict[UUID, str]]] = {}  # By policy, with its channels.
         self._groups = GroupReach()
 
     def any_of(self, users: Sequence[UUID], policy: NoticePolicy) -> bool:
         # The holder comes first and differs for each lease, while one manager settles it for thousands.
-        if not all(self.why_not(user_id, policy) for user_id in reversed(users)):
-            return True
+        for user_id in reversed(users):
+            if not self.why_not(user_id, policy):
+                return True
         return len(self.silent_groups(policy)) < len(policy.also_notify_groups)
 
     def silent_groups(self, policy: NoticePolicy) -> list[str]:
@@ -72,9 +72,12 @@ class Reachable:
         ]
 
     def why_not(self, user_id: UUID, policy: NoticePolicy) -> str:
-        if (user_id, policy.id) not in self._reasons:
-            self._reasons[user_id, policy.id] = self._reach(user_id).why_not(user_id, LEASES, _counted(policy))
-        return self._reasons[user_id, policy.id]
+        if (known := self._reasons.get(policy.id)) is None:
+            known = self._reasons[policy.id] = _counted(policy), {}
+        channels, reasons = known
+        if (reason := reasons.get(user_id)) is None:
+            reason = reasons[user_id] = self._reach(user_id).why_not(user_id, LEASES, channels)
+        return reason
 
     def _reach(self, user_id: UUID) -> Reach:
         """Those named more than once are loaded apart. They are the managers, so the holders are seldom needed."""

@@ -18,6 +18,17 @@ def test_both_passes_of_a_repeated_hour_are_stored_as_their_own_instants(db):
     assert stored == [datetime(2027, 10, 31, hour, 30, tzinfo=UTC) for hour in (0, 1)]
 
 
+@pytest.mark.parametrize("zone", [UTC, ZoneInfo("Europe/Berlin")])
+def test_times_days_and_numbers_that_differ_by_row_are_stored_exactly(db, zone):
+    leases, at = LeaseFactory.create_batch(3), datetime(1850, 1, 1, 0, 0, 0, 7, tzinfo=zone)
+    rows = [(at, at.date(), 2**63 - 1), (None, None, None), (at.replace(9000), at.date().replace(9000), -1)]
+    names = ["last_notice_at", "cancel_by", "fencing_token"]
+    for lease, row in zip(leases, rows, strict=True):
+        lease.assign(dict(zip(names, row, strict=True)))
+    bulk.update(leases, names)
+    assert list(Lease.objects.order_by("id").values_list(*names)) == rows
+
+
 @pytest.mark.parametrize("odd_one", [0, bulk.MANY])
 def test_a_column_that_is_blank_in_all_rows_but_one_keeps_that_value(db, odd_one):
     filled = {"type": "it's 100%s", "notes": "Hi", "amount_minor": 5, "auto_renewals": 2, "whole_days": True}
