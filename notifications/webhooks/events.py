@@ -1,6 +1,7 @@
 """Events for outgoing webhooks. Each becomes a notification for every endpoint that wants it."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -49,7 +50,10 @@ def emit(events: Iterable[Event]) -> None:
 def write(events: Iterable[Event], endpoints: list[WebhookEndpoint]) -> list[Notification]:
     now = timezone.now()
     rows = []
+    wanting = cache(lambda event_type: [endpoint for endpoint in endpoints if endpoint.wants(event_type)])
     for event in events:
+        if not wanting(event.type):
+            continue
         event_id, correlation_id = str(event.id or new_id()), event.correlation_id or logs.request_id.get()
         envelope = {
             "version": ENVELOPE_VERSION,
@@ -72,8 +76,7 @@ def write(events: Iterable[Event], endpoints: list[WebhookEndpoint]) -> list[Not
                 content={"subject": event.type, "text": body},
                 due_at=now,
             )
-            for endpoint in endpoints
-            if endpoint.wants(event.type)
+            for endpoint in wanting(event.type)
         ]
     if rows:
         bulk.insert(rows)
