@@ -1,6 +1,6 @@
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from typing import TYPE_CHECKING
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
@@ -16,9 +16,6 @@ from leases.models.fields import PeriodField
 from leases.models.policies import NoticePolicy
 from leases.models.resources import Resource
 from leases.payments import money
-
-if TYPE_CHECKING:
-    from leases.selectors import Policies
 
 
 class Status(models.TextChoices):
@@ -111,7 +108,7 @@ class Lease(Record, Scheduled):
     renewal_refused = models.BooleanField(default=False, editable=False)  # For the present end.
 
     renewals_made_up = 0  # By the write that returned this object, so that its caller can be told.
-    created_under: "Policies | None" = None  # As that write read them, which spares its warnings a second reading.
+    read_ahead: Any = None  # What that write has read, for the warnings about it. See `silence.ReadAhead`.
 
     class Meta(Record.Meta, Scheduled.Meta):
         # Expiring a lease writes to each index that it stays in, so most are partial.

@@ -1,11 +1,15 @@
 """Finding the leases that will tell nobody, or not for centuries, so that whoever saves them hears of it at once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
+from typing import NamedTuple
 from uuid import UUID
 
 from django.utils import timezone
 
+from accounts.channels import Channel
+from accounts.fallback import main_channels
 from accounts.models import User
+from accounts.preferences.categories import LEASES
 from core.db import sql
 from core.errors import Invalid
 from core.transfer.tables.ends import check_years
@@ -15,11 +19,20 @@ from leases.models import Lease, NoticePolicy
 from leases.scheduling import planning
 from leases.scheduling.audience import Reachable, audience, is_long
 from leases.selectors import Policies
+from notifications.outbox.reach import REACHED_BY_EMAIL
 
 NOBODY = "Nobody will be told when this lease ends."
 TO_ADMINISTRATORS = "Until that changes, its notices go to the administrators in a daily digest."
 NO_WARNING = "Nobody will be warned of its deadline, because its policy sends no notices ahead."
 INACTIVE_MANAGER = "Its manager is not active, so the administrators get the manager's notices."
+GETS_EMAIL = REACHED_BY_EMAIL.format(category=f"'{LEASES}'")  # A column to read along with a user.
+
+
+class ReadAhead(NamedTuple):
+    """What creating one lease has read anyway. Its warnings then take no query while its resource is locked."""
+
+    policies: Policies
+    get_email: set[UUID]  # Some of those whom an email about a lease is sure to reach.
 
 
 def warnings_for(leases: Sequence[Lease]) -> dict[UUID, list[str]]:
@@ -59,9 +72,10 @@ def _audience_warnings(leases: Iterable[Lease]) -> dict[UUID, list[str]]:
     ending = still_ending(leases)
     if not ending:
         return {}
-    policies = (len(ending) == 1 and ending[0].created_under) or Policies.for_leases(ending)
-    warnings = {key: [f"{NOBODY} {why}"] for key, why in silent(ending, policies).items()}
-    managers = {lease.manager_id for lease in ending if lease.manager_id}
+    read_ahead = ending[0].read_ahead if len(ending) == 1 else None
+    policies, get_email = read_ahead or ReadAhead(Policies.for_leases(ending), set())
+    warnings = {key: [f"{NOBODY} {why}"] for key, why in silent(ending, policies, get_email).items()}
+    managers = {lease.manager_id for lease in ending if lease.manager_id} - get_email
     rows = sql.select_values(User, ("id",), "id = ANY(%s) AND NOT is_active", managers) if managers else ()
     gone = {key for (key,) in rows}
     for lease in ending:
@@ -84,8 +98,8 @@ def still_ending(leases: Iterable[Lease]) -> list[Lease]:
     return [lease for lease in leases if (lease.ends_at or lease.deadline_at) and not lease.is_over(now)]
 
 
-def silent(leases: list[Lease], policies: Policies) -> dict[UUID, str]:
-    """Those of the leases whose notices will reach nobody, each with the reason."""
+def silent(leases: list[Lease], policies: Policies, get_email: Set[UUID] = frozenset()) -> dict[UUID, str]:
+    """Those of the leases whose notices will reach nobody, each with the reason. See `ReadAhead` for `get_email`."""
     audiences = [audience(lease, policies) for lease in leases]
     reachable = Reachable(user_id for users in audiences for user_id in users)
     reasons = {}
@@ -93,6 +107,8 @@ def silent(leases: list[Lease], policies: Policies) -> dict[UUID, str]:
         policy = policies.of(lease)
         if not planning.sends_notices(policy):
             reasons[lease.id] = "Its policy sends no notices."
+        elif not get_email.isdisjoint(users) and Channel.EMAIL in main_channels(policy.channels, policy.fallback):
+            continue
         elif not reachable.any_of(users, policy):
             sentences = []
             for role, user_id in (("holder", lease.holder_id), ("manager", lease.manager_id)):

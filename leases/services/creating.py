@@ -1,11 +1,13 @@
 """Granting leases."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 
 from accounts.auth.scopes import Scope
+from accounts.hours.outlines import load_outlines
 from core import records
 from core.actors import Actor
 from core.db import bulk
@@ -14,8 +16,9 @@ from leases.models import EventType, Lease, Status
 from leases.pools.admission import FairCalendar
 from leases.scheduling.journal import Journal
 from leases.scheduling.planning import JUST_NOW
+from leases.scheduling.silence import GETS_EMAIL, ReadAhead
 from leases.selectors import Policies
-from leases.services.checks import Reader, check_grant, lock_people
+from leases.services.checks import PEOPLE, Reader, check_grant, lock_people
 from leases.services.locks import lock_to_book
 
 RENT_AMOUNTS = ("payment_period", "rent_steps", "increase_percent")
@@ -50,7 +53,7 @@ def create_leases(
     """
     given = records.accepted(items)
     for_anyone = actor.can(Scope.LEASE_WRITE)
-    users = lock_people(given, None if for_anyone else actor.user_id)
+    users, get_email = _lock_people(given, None if for_anyone else actor.user_id)
     resources = lock_to_book(values["resource_id"] for values in given if values.get("resource_id"))
     policy_ids = [*(values.get("policy_id") for values in given), *(each.policy_id for each in resources.values())]
     journal = Journal(actor, Policies(policy_ids), importing=importing)
@@ -90,8 +93,16 @@ def create_leases(
     leases = records.accepted(results)
     journal.insert(leases)
     if len(leases) == 1:
-        leases[0].created_under = journal.policies
+        leases[0].read_ahead = ReadAhead(journal.policies, get_email)
     return results
+
+
+def _lock_people(given: list[dict[str, Any]], own_id: UUID | None) -> tuple[Collection[UUID], set[UUID]]:
+    """As `lock_people`. For one lease, the same query finds which of them get email."""
+    if len(given) != 1:
+        return lock_people(given, own_id), set()
+    users = load_outlines([own_id, *map(given[0].get, PEOPLE)], lock=True, extra=(GETS_EMAIL,))
+    return users, {key for key, outline in users.items() if outline.extra[0]}
 
 
 def _starts_just_now(lease: Lease, journal: Journal) -> bool:

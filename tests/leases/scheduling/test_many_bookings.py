@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from core.errors import Conflict
 from leases.models import Lease
@@ -55,3 +56,17 @@ def test_creating_renewing_and_refusing_take_no_more_steps_with_more_bookings(ap
         return len(taken)
 
     assert steps(10) * 1.1 > steps(300)
+
+
+@pytest.mark.postgresql
+def test_a_booking_and_a_heartbeat_take_few_statements_while_their_resource_is_locked(api, owner, clock, mailbox):
+    def while_locked(path, body):
+        with CaptureQueriesContext(connection) as queries:
+            assert "warnings" not in api.post(path, body).json()
+        statements = [each["sql"] for each in queries if "SAVEPOINT" not in each["sql"]]
+        return len(statements) - next(n for n, text in enumerate(statements, 1) if "FOR NO KEY UPDATE" in text)
+
+    lease = {"resource_id": ResourceFactory().id, "holder_id": owner.id, "duration_seconds": 600}
+    running = api.post("/leases", lease, expect=201)
+    assert while_locked("/leases", lease | {"starts_at": clock.ahead(days=1)}) == 4
+    assert while_locked(f"/leases/{running['id']}/renew", {"duration_seconds": 900}) == 7
