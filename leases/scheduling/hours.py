@@ -33,7 +33,7 @@ def plan_steps(leases: Iterable[Lease], policies: Policies) -> list[Lease]:
     for lease in leases:
         policy = policies.of(lease)
         lease.due_at, lead = planning.next_step_and_lead(lease, policy)
-        if lead and lead < 2 * FURTHEST_MOVE and is_near(lease, policy):
+        if lead and (lead < FURTHEST_MOVE or (lead < 2 * FURTHEST_MOVE and is_near(lease, policy))):
             found.append(lease)
     return found
 
@@ -44,15 +44,21 @@ class Planner:
     def __init__(self, leases: Sequence[Lease], policies: Policies, now: datetime, *, only: UUID | None = None) -> None:
         """With `only`, that person is taken to be told of each, and nobody else is read."""
         self._policies = policies
-        named = {each: [only] if only else audience(each, policies) for each in leases}
-        large = {} if only else {each: keys for each in leases if (keys := policies.large_groups(policies.of(each)))}
-        self._members = stand_ins({each.id: Audience(keys, named[each]) for each, keys in large.items()}, now)
-        told = {each: [*ids, *self._members.get(each.id, ())] for each, ids in named.items()}
-        outlines = load_outlines(user_id for ids in told.values() for user_id in ids)
+        told = [(each, policies.of(each), [only] if only else audience(each, policies)) for each in leases]
+        large = {
+            lease.id: Audience(keys, ids)
+            for lease, policy, ids in (told if policies.name_groups and not only else ())
+            if (keys := policies.large_groups(policy))
+        }
+        self._members = stand_ins(large, now)
+        if self._members:
+            told = [(lease, policy, [*ids, *self._members.get(lease.id, ())]) for lease, policy, ids in told]
+        outlines = load_outlines(user_id for _, _, ids in told for user_id in ids)
         self._people: dict[UUID, list[UUID]] = {}
-        for lease, ids in told.items():
-            ways = (policies.of(lease).channels, policies.of(lease).fallback)
-            self._people[lease.id] = [key for key in ids if key in outlines and outlines[key].may_keep_hours(*ways)]
+        for lease, policy, ids in told:
+            ways = (policy.channels, policy.fallback)
+            if people := [key for key in ids if (outline := outlines.get(key)) and outline.may_keep_hours(*ways)]:
+                self._people[lease.id] = people
         self._timing = Timing(self._people, (key for ids in self._people.values() for key in ids), now)
 
     def moves(self, lease: Lease) -> list[Move]:
