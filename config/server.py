@@ -100,3 +100,6 @@ async def _serve(server: Server, gateway: Gateway) -> None:
         gateway.drop_arriving_bodies()
         gateway.end_event_streams()
     await serving
+    while gateway.under_way and loop.time() < deadline:  # Their clients have left, but a thread still has their bodies.
+        gateway.end_event_streams()
+        await asyncio.sleep(0.01)

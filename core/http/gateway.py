@@ -27,7 +27,7 @@ LIVENESS_PATH = "/live"
 
 T = TypeVar("T")
 Environ = dict[str, Any]
-Stream = tuple[int, list[tuple[str, str]], Any]  # A status, headers, and a response that is yet to be read.
+Answer = tuple[int, list[tuple[str, str]], Any]  # A status, headers, and either bytes or a response to stream.
 
 
 class Gateway:
@@ -51,11 +51,13 @@ class Gateway:
             environ = _environ(scope)
             if environ.get("CONTENT_LENGTH", "0") == "0" and "HTTP_TRANSFER_ENCODING" not in environ:
                 threads = self._liveness_thread if scope.path == LIVENESS_PATH else self._threads
-                stream = await _run(threads, self._respond, environ, protocol)
+                answer = await _run(threads, self._respond, environ, protocol)
             else:
-                stream = await self._receive_and_respond(environ, protocol)
-            if stream:
-                await (self._send_events if stream[2].is_async else _send_download)(protocol, *stream)
+                answer = await self._receive_and_respond(environ, protocol)
+            if answer and isinstance(answer[2], bytes):
+                protocol.write_bytes(*answer)  # From here, several answers can share one waking of the server's thread.
+            elif answer:
+                await (self._send_events if answer[2].is_async else _send_download)(protocol, *answer)
         except RSGIProtocolClosed:
             pass  # The client has gone.
         except Problem as problem:
@@ -84,9 +86,9 @@ class Gateway:
             sending.cancel()
             leaving.cancel()
 
-    async def _receive_and_respond(self, environ: Environ, protocol: Any) -> Stream | None:
+    async def _receive_and_respond(self, environ: Environ, protocol: Any) -> Answer | None:
         declared = 0 if environ.pop("HTTP_TRANSFER_ENCODING", None) else int(environ["CONTENT_LENGTH"])
-        with closing(Body(protocol, self._small)) as body:
+        with closing(Body(protocol, self._small, declared)) as body:
             limit = MAX_ANONYMOUS_BYTES
             whole = declared <= limit and await body.receive(limit)
             if not whole:
@@ -104,8 +106,8 @@ class Gateway:
                 return await _run(self._threads, self._respond, environ, protocol)
             return await _run(self._large_thread, self._respond_and_collect, environ, protocol)
 
-    def _respond(self, environ: Environ, protocol: Any) -> Stream | None:
-        """Run the application. Send its answer, or return one that has to be streamed."""
+    def _respond(self, environ: Environ, protocol: Any) -> Answer | None:
+        """Run the application, and return its answer. A file is handed to the server at once."""
         started: list[Any] = []
         response = self._application(environ, lambda status, headers: started.extend((int(status[:3]), headers)))
         status, headers = started
@@ -117,11 +119,10 @@ class Gateway:
         with closing(response):
             if status == 200 and hasattr(file, "name"):
                 protocol.write_file(status, headers, file.name)  # type: ignore[union-attr]
-            else:
-                protocol.write_bytes(status, headers, b"".join(response))
-        return None
+                return None
+            return status, headers, b"".join(response)
 
-    def _respond_and_collect(self, environ: Environ, protocol: Any) -> Stream | None:
+    def _respond_and_collect(self, environ: Environ, protocol: Any) -> Answer | None:
         try:
             return self._respond(environ, protocol)
         finally:

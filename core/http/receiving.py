@@ -30,11 +30,12 @@ class Budget:
 class Body:
     """One request's body. Close it to give its memory back."""
 
-    def __init__(self, protocol: Any, budget: Budget) -> None:
+    def __init__(self, protocol: Any, budget: Budget, declared: int = 0) -> None:
         self.data = BytesIO()
         self.size = 0
         self.ended = False
         self._reader, self._budget = protocol.reader(), budget
+        self._declared = declared
         self._began = asyncio.get_running_loop().time()
         self._dropped_because = ""
 
@@ -81,7 +82,8 @@ class Body:
         self.size += self.data.write(piece)
         self._budget.free -= len(piece)
         self._budget.arriving[self] = self._budget.arriving.pop(self)
-        if not self._timeout.expired():
+        self.ended |= 0 < self._declared == self.size  # Saves asking the server's thread once more.
+        if not (self.ended or self._timeout.expired()):
             self._timeout.reschedule(self._deadline())
         self._budget.make_room()
 
