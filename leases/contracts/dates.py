@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from core.values.durations import DAY
@@ -159,10 +159,21 @@ def roll_on(lease: Lease, policy: NoticePolicy, now: datetime) -> int:
     if policy.auto_renew_limit is not None:
         times = min(times, policy.auto_renew_limit - lease.auto_renewals)
     if times:
-        lease.renewed_from = lease.renewed_from or lease.ends_at
-        lease.ends_at = end_after(lease, lease.ends_at, renewal, times)
+        before, lease.renewed_from = lease.ends_at, lease.renewed_from or lease.ends_at
+        lease.ends_at = end_after(lease, before, renewal, times)
         lease.auto_renewals += times
+        if not lease.renewal_term:  # The policy's term can change without a write to the lease.
+            lease.former_renewals = with_run(lease, before, lease.ends_at, renewal)
     return times
+
+
+def with_run(lease: Lease, first: datetime, last: datetime, renewal: Renewal | None) -> list[list[Any]]:
+    """The lease's `former_renewals`, and those that led from one end to another."""
+    runs, since = lease.former_renewals or [], first.isoformat()
+    term = str(renewal) if isinstance(renewal, Period) else renewal
+    if runs and runs[-1][1:] == [since, term]:
+        runs, since = runs[:-1], runs[-1][0]
+    return [*runs, [since, last.isoformat(), term]]
 
 
 def count_from_new_end(lease: Lease) -> None:

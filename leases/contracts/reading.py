@@ -7,7 +7,7 @@ from django.conf import settings
 
 from core.errors import Invalid
 from core.values.localtime import day_start, to_local, to_utc, zone
-from core.values.periods import Period, parse_period
+from core.values.periods import parse_period
 from core.values.text import long_date
 from leases import terms
 from leases.contracts import dates
@@ -119,9 +119,8 @@ def renewal_runs(lease: Lease, policy: NoticePolicy) -> list[list[Any]] | None:
     """The lease's `former_renewals`, and after them those under its present renewal term."""
     if not (lease.renewed_from and lease.ends_at):
         return lease.former_renewals or None
-    renewal, last = dates.renewal_of(lease, policy), lease.end_without_notice or lease.ends_at
-    term = str(renewal) if isinstance(renewal, Period) else renewal
-    return [*(lease.former_renewals or ()), [lease.renewed_from.isoformat(), last.isoformat(), term]]
+    last = lease.end_without_notice or lease.ends_at
+    return dates.with_run(lease, lease.renewed_from, last, dates.renewal_of(lease, policy))
 
 
 def _passed_through(lease: Lease, end: datetime, since: str, until: str, term: str | int | None) -> bool:

@@ -76,7 +76,7 @@ class Lease(Record, Scheduled):
     cancel_by = models.DateField(null=True, editable=False)  # The last day of the next deadline, or of the final one.
     deadline_at = models.DateTimeField(null=True, editable=False)  # That day's end, while notice can still be given.
     renewed_from = models.DateTimeField(null=True, editable=False)  # The end that its automatic renewals count from.
-    # The runs of renewals under earlier renewal terms, each as its first end, its last end and the term.
+    # Runs of renewals under an earlier term or a policy's, each as its first end, its last end and the term.
     former_renewals = models.JSONField(null=True, editable=False)
     decision = models.CharField(max_length=6, choices=Decision, blank=True, editable=False)
     notice_given_on = models.DateField(null=True, editable=False)

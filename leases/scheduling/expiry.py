@@ -25,7 +25,7 @@ UNREAD = (
     *("notes", "cancel_reason", "error", "updated_at"),
     *("resource__description", "resource__error", "resource__created_at", "resource__updated_at"),
 )
-RENEWED_FIELDS = ("starts_at", "ends_at", "whole_days", "timezone", "renewed_from", "auto_renewals")
+RENEWED_FIELDS = ("starts_at", "ends_at", "whole_days", "timezone", "renewed_from", "former_renewals", "auto_renewals")
 
 
 def waiting() -> QuerySet[Lease]:

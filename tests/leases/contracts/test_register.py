@@ -6,7 +6,7 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from leases.models import Lease, Payment
+from leases.models import Lease, NoticePolicy, Payment
 from tests.core.transfer.imports.conftest import leases, run  # noqa: F401
 from tests.factories import UserFactory
 
@@ -100,3 +100,13 @@ def test_a_register_can_still_set_another_end_after_the_renewal_term_has_changed
     api.patch(f"/leases/{Lease.objects.get().id}", {"renewal_term": "P7M"}, expect=200)
     assert [load(renews="7 months"), load("2028-10-31", "7 months")] == [UNCHANGED, {"updated": 1}]
     assert Lease.objects.get().last_day == date(2028, 10, 31)
+
+
+def test_a_stale_register_moves_no_end_once_the_policy_has_another_renewal_term(api, load, go_to):
+    policy = f"/notice-policies/{NoticePolicy.objects.get(is_default=True).id}"
+    api.patch(policy, {"renewal_term": "P1Y"}, expect=200)
+    load(renews="")
+    go_to("2029-03-01")
+    api.patch(policy, {"renewal_term": "P7M"}, expect=200)
+    assert [load(end, "") for end in ("2028-01-31", "2029-01-31")] == [UNCHANGED, UNCHANGED]
+    assert Lease.objects.get().last_day == date(2030, 1, 31)
