@@ -21,6 +21,7 @@ from django.db.models.lookups import In
 from core.db.fields import EncryptedField
 from core.values.localtime import DAYS_KEPT
 
+FEW = 2  # Up to this many rows, prepared statements cost less than `executemany`.
 MANY = 10  # For fewer rows than this, COPY's extra round trip, or a statement of their own, costs more than it saves.
 MAX_VARIABLES = 1000  # For one list. SQLite takes 32,766 in a statement, unless it was built for more.
 SQLITE_BLANKS = {str: "''", bytes: "x''", int: "0", bool: "0"}
@@ -212,8 +213,9 @@ def _array(values: Sequence[Any]) -> str | list[Any]:
 
 
 def _execute(db: Any, statement: str, rows: list[tuple[Any, ...]]) -> None:
-    if len(rows) == 1:
-        db.run_prepared(statement, rows[0])
+    if len(rows) <= FEW:
+        for row in rows:
+            db.run_prepared(statement, row)
     else:
         with db.cursor() as cursor:
             cursor.executemany(statement, rows)

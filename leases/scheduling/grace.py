@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID
 
 from core.db import bulk, sql
@@ -65,7 +66,7 @@ def _load(where: str, *params: sql.Param) -> list[Lease]:
 
 
 def _all_starts(resource_ids: set[UUID]) -> dict[UUID, list[datetime]]:
-    starts = defaultdict(list)
+    starts: dict[UUID, list[Any]] = defaultdict(list)
     begun = Lease.objects.filter(resource__any=resource_ids, ended_at=None, starts_at__isnull=False)
     for resource_id, start in begun.order_by("starts_at").values_list("resource", "starts_at"):
         starts[resource_id].append(start)
