@@ -19,7 +19,6 @@ from core.models import ImportSource
 from core.observe import audit
 from core.values.localtime import clean_zone
 from reminders.calendars import polling
-from reminders.calendars.fetching import clean_url
 from reminders.models import CalendarSubscription, Reminder, Status
 from reminders.services.cancelling import cancel_reminders
 from reminders.services.editing import CLEANERS
@@ -79,6 +78,8 @@ def _clean(values: dict[str, Any]) -> dict[str, Any]:
         name: CLEANERS[name](values[name] or ()) for name in ("lead_times", "channels") if name in values
     }
     if "url" in values:
+        from reminders.calendars.fetching import clean_url  # The HTTP client loads only where it is needed.
+
         values["url"] = clean_url(values["url"])
     if values.get("timezone"):
         values["timezone"] = clean_zone(values["timezone"])
