@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from ipaddress import ip_address, ip_network
+from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -115,7 +116,8 @@ class Client:
     def __init__(self, *, max_length: int = MAX_ANSWER_LENGTH, seconds: float | None = None) -> None:
         self._max_length, self._seconds = max_length, seconds
         self._curl: pycurl.Curl | None = None
-        self._host, self._recheck_at = "", 0.0
+        self._addresses: dict[str, str] = {}
+        self._recheck_at = 0.0
         self._is_sent = False
         self._header_lines: list[bytes] = []
         self._content = bytearray()
@@ -144,11 +146,11 @@ class Client:
         try:
             curl.perform()
         except pycurl.error as error:
-            code = error.args[0]
+            code = int(error.args[0])
         status = curl.getinfo(pycurl.RESPONSE_CODE)
         answer = Answer(url, headers, status, self._header_lines.copy(), bytes(self._content))
         if code and not self._is_usable(answer, code):
-            self._recheck_at = 0.0  # The name may have moved.
+            del self._addresses[target.host]  # The name may have moved.
             raise self._failure(code, curl.getinfo(pycurl.OS_ERRNO))
         return answer
 
@@ -156,20 +158,19 @@ class Client:
         """A later request opens new connections."""
         if self._curl:
             self._curl.close()
-        self._curl, self._recheck_at = None, 0.0
+        self._curl = None
 
     def _aimed_at(self, host: str) -> pycurl.Curl:
         """The handle, set to connect to the host's checked address whatever the URL says. It looks up no names."""
-        if self._curl and host == self._host and monotonic() < self._recheck_at:
-            return self._curl
-        address = _checked_address(host)
-        curl = self._curl = self._curl or self._open()
-        curl.setopt(pycurl.CONNECT_TO, [f"::{address}:"])
-        # As for SMTP, this names a private authority.
-        authorities = os.environ.get("SSL_CERT_FILE") or certifi.where()
-        curl.setopt(pycurl.CAPATH if os.path.isdir(authorities) else pycurl.CAINFO, os.fsencode(authorities))  # noqa: PTH112
-        self._host, self._recheck_at = host, monotonic() + ADDRESS_SECONDS
-        return curl
+        if monotonic() >= self._recheck_at:
+            self._addresses, self._recheck_at = {}, monotonic() + ADDRESS_SECONDS
+        if not self._curl or host not in self._addresses:
+            self._addresses[host] = _checked_address(host)
+            self._curl = self._curl or self._open()
+            trusted = os.environ.get("SSL_CERT_FILE") or certifi.where()  # As for SMTP, for a private authority.
+            self._curl.setopt(pycurl.CAPATH if Path(trusted).is_dir() else pycurl.CAINFO, os.fsencode(trusted))
+        self._curl.setopt(pycurl.CONNECT_TO, [f"::{self._addresses[host]}:"])
+        return self._curl
 
     def _open(self) -> pycurl.Curl:
         curl = pycurl.Curl()

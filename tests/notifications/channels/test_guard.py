@@ -186,3 +186,16 @@ def test_only_a_whole_answer_counts_however_the_server_ends_it(stack, client, mo
     else:
         answer = client.request(url, {}, b"")
         assert (answer.status_code, answer.content, answer.headers.get("Link")) == (200, content, None)
+
+
+def test_names_that_take_turns_are_each_checked_once(stack, client, monkeypatch):
+    monkeypatch.setattr(guard, "ADDRESS_SECONDS", 3600)
+    server = stack.enter_context(StandIn())
+    unasked = {"a.test": "127.0.0.1", "b.test": "127.0.0.1", "c.test": "127.0.0.9"}
+    monkeypatch.setattr(socket, "getaddrinfo", lambda host, *a, **k: [(2, 1, 6, "", (unasked.pop(host), 0))])
+    hosts = [f"{name}.test:{server.port}" for name in "abab"]
+    for host in hosts:
+        client.request(f"http://{host}", {}, b"")
+    with pytest.raises(guard.InvalidIPAddress):
+        client.request(f"http://c.test:{server.port}", {}, b"")
+    assert [request.headers["Host"] for request in server.requests] == hosts
