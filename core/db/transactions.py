@@ -40,6 +40,12 @@ def indexed_transaction(*, brief: bool = False) -> Iterator[None]:
         yield
 
 
+def give_way() -> None:
+    """Call it between the batches of bulk work, so that writers in other processes get SQLite's one lock in turn."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        connection.writers.give_way()  # type: ignore[attr-defined]
+
+
 def indexed_reads() -> AbstractContextManager[None]:
     """The same plans for code that only reads. On SQLite a transaction would take the write lock."""
     return indexed_transaction() if connection.vendor == "postgresql" else nullcontext()

@@ -7,11 +7,13 @@ and requests would wait until its whole backlog was done.
 import sqlite3
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base, operations
 
+from core.db.sqlite.turns import Writers
 from core.semaphores import FairSemaphore
 
 WRITES = ("INSERT", "UPDATE", "DELETE", "VACUUM", "PRAGMA wal_checkpoint")
@@ -39,13 +41,24 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def _in_turn(self, execute: Callable[..., Any], sql: str, *args: Any) -> Any:
         if self.connection.in_transaction or not sql.startswith(("BEGIN", *WRITES)):
             return execute(sql, *args)
+        self.writers.join()
         if not write_lock.acquire(self, self.settings_dict["OPTIONS"]["timeout"]):
+            self.writers.leave()
             raise OperationalError("database is locked")
         try:
             return execute(sql, *args)
         finally:
             if not (sql.startswith("BEGIN") and self.connection.in_transaction):
-                write_lock.release(self)
+                self._end_turn()
+
+    def _end_turn(self) -> None:
+        write_lock.release(self)
+        if "writers" in vars(self):
+            self.writers.leave()
+
+    @cached_property
+    def writers(self) -> Writers:
+        return Writers(self.settings_dict["NAME"])
 
     def run_prepared(self, statement: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
         """As in the PostgreSQL backend. SQLite's driver keeps recent statements by itself."""
@@ -56,16 +69,17 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def commit(self) -> None:
         super().commit()  # If this fails, a rollback follows.
-        write_lock.release(self)
+        self._end_turn()
 
     def rollback(self) -> None:
         try:
             super().rollback()
         finally:
-            write_lock.release(self)
+            self._end_turn()
 
     def close(self) -> None:
         try:
             super().close()
         finally:
-            write_lock.release(self)
+            self._end_turn()
+            vars(self).pop("writers", None)
