@@ -1,5 +1,6 @@
-"""The routes under /archive: the same three for each kind, under that kind's own scopes."""
+"""The routes under /archive: the same four for each kind, under that kind's own scopes."""
 
+from operator import itemgetter
 from typing import Any, ClassVar
 from uuid import UUID
 
@@ -10,11 +11,14 @@ from core import records
 from core.api.fields import Id, Text, UserId
 from core.api.operations import Operation, action
 from core.api.pagination import PageQuery, paginate
-from core.api.serializers import Output
+from core.api.records import BulkViewSet, bulk_refusal
+from core.api.serializers import Input, Output
 from core.api.views import ApiViewSet, routes
 from core.archive import finding, restoring
 from core.archive.kinds import Kind, kinds
 from core.db.bulk import one_of
+from core.errors import Problem
+from core.jobs.collector import collector_paused
 from core.models.archive import ArchivedRecord
 
 
@@ -23,6 +27,10 @@ class ArchiveQuery(PageQuery):
     user_id = UserId(required=False, help_text="Anyone whom the record concerns.")
     parent_id = Id(required=False, help_text="Such as the lease of a payment.")
     subject_id = Id(required=False, help_text="The source of a message, or the object of an audit entry.")
+
+
+class RestoreInput(Input):
+    id = Id()
 
 
 class ArchivedOutput(Output):
@@ -37,7 +45,7 @@ class ArchivedOutput(Output):
     record = serializers.DictField(source="data", help_text="Its stored fields, with its children.")
 
 
-class ArchiveViewSet(ApiViewSet):
+class ArchiveViewSet(BulkViewSet):
     kind: ClassVar[Kind]
 
     def find_object(self) -> ArchivedRecord:
@@ -60,7 +68,20 @@ class ArchiveViewSet(ApiViewSet):
     @action(detail=True, methods=["post"])
     def restore(self, request: Request, id: UUID) -> None:
         """Bring it back as it was, with all that belongs to it."""
-        restoring.restore(self.get_object().id, actor=self.actor)
+        restoring.restore(id, actor=self.actor, kind=self.kind)
+
+    @action(detail=False, methods=["post"], url_path="restore")
+    def restore_bulk(self, request: Request) -> dict[str, Any]:
+        """Bring back up to 1,000. Each item has its own result, in order, and a bad one does not stop the others."""
+        with collector_paused():
+            ids = records.attempt_each(self.parse_items(), itemgetter("id"))
+            refusals = restoring.restore_each(records.accepted(ids), actor=self.actor, kind=self.kind)
+        results = (key if isinstance(key, Problem) else refusals.get(key, key) for key in ids)
+        return {
+            "results": [
+                bulk_refusal(each) if isinstance(each, Problem) else {"status": 204, "id": each} for each in results
+            ]
+        }
 
 
 def _viewset(kind: Kind) -> type[ApiViewSet]:
@@ -68,6 +89,7 @@ def _viewset(kind: Kind) -> type[ApiViewSet]:
         "list": Operation(kind.read_scope, query=ArchiveQuery, response=ArchivedOutput, paged=True, replica=True),
         "retrieve": Operation(kind.read_scope, response=ArchivedOutput),
         "restore": Operation(kind.restore_scope),
+        "restore_bulk": Operation(kind.restore_scope, body=RestoreInput, bulk=True),
     }
     return type(f"Archived{kind.model.__name__}ViewSet", (ArchiveViewSet,), {"kind": kind, "operations": operations})
 

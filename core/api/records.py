@@ -65,14 +65,31 @@ def record_operations(
     }
 
 
+def bulk_refusal(problem: Problem) -> dict[str, Any]:
+    return {"status": problem.status, "error": problem.as_json()}
+
+
 def bulk_result(result: Record | Problem, warnings: Mapping[UUID, Sequence[str]], status: int = 201) -> dict[str, Any]:
     if isinstance(result, Problem):
-        return {"status": result.status, "error": result.as_json()}
+        return bulk_refusal(result)
     shown = {"status": status, "id": result.id}
     return shown | {"warnings": sentences} if (sentences := warnings.get(result.id)) else shown
 
 
-class RecordViewSet(ApiViewSet, Generic[R]):
+class BulkViewSet(ApiViewSet):
+    """Has operations that take a list of `items`."""
+
+    def parse_body(self) -> dict[str, Any]:
+        return BulkInput.parse(self.request.data) if self.operation.bulk else super().parse_body()
+
+    def parse_items(self) -> Sequence[dict[str, Any] | Problem]:
+        """Validate each item of a bulk call. A refusal takes the item's place."""
+        body = self.operation.body or Input
+        parse = partial(body.parse, context=self.get_serializer_context())
+        return self.resolve_users(body, records.attempt_each(self.body["items"], parse))
+
+
+class RecordViewSet(BulkViewSet, Generic[R]):
     """A subclass sets `operations = record_operations(...)`, and gives `visible` and the methods that write."""
 
     @property
@@ -139,15 +156,6 @@ class RecordViewSet(ApiViewSet, Generic[R]):
         response = super().respond(result, status, **extra)
         response["ETag"] = f'"{result.revision}"'
         return response
-
-    def parse_body(self) -> dict[str, Any]:
-        return BulkInput.parse(self.request.data) if self.operation.bulk else super().parse_body()
-
-    def parse_items(self) -> Sequence[dict[str, Any] | Problem]:
-        """Validate each item of a bulk call. A refusal takes the item's place."""
-        body = self.operation.body or Input
-        parse = partial(body.parse, context=self.get_serializer_context())
-        return self.resolve_users(body, records.attempt_each(self.body["items"], parse))
 
     def list(self, request: Request) -> dict[str, Any]:
         """List them, newest first."""

@@ -1,12 +1,14 @@
 """Bringing archived records back, exactly as they were."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.contrib.auth import get_user_model
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from core import records
@@ -14,10 +16,15 @@ from core.actors import Actor
 from core.archive.editing import discard
 from core.archive.kinds import Kind, kinds
 from core.archive.packing import as_object, unpack
+from core.archive.steps import WINDOW
 from core.db import bulk, sql
+from core.db.deadlocks import retry_deadlock
 from core.db.locks import FOR_KEY_SHARE
-from core.errors import Conflict, NotFound, Problem
+from core.db.transactions import indexed_transaction
+from core.errors import Conflict, NoSuchRow, NotFound, Problem
 from core.jobs.batches import in_batches
+from core.jobs.collector import collector_paused
+from core.jobs.pace import Pace
 from core.models import Record
 from core.models.archive import ArchivedRecord, Mention, Reprieve
 from core.observe import audit
@@ -25,20 +32,92 @@ from core.observe import audit
 REPRIEVE = timedelta(days=30)
 
 
-@transaction.atomic
-def restore(record_id: UUID, *, actor: Actor) -> None:
-    """Restore a record with all that belongs to it. One that belongs to an archived record brings that one back."""
-    entry = records.fetch(ArchivedRecord.objects.defer("data"), id=record_id)
-    kind = kinds()[entry.kind]
-    actor.require(kind.restore_scope)
-    if entry.parent_id and (parent := ArchivedRecord.objects.defer("data").filter(id=entry.parent_id).first()):
-        entry, kind = parent, kinds()[parent.kind]
-    elif entry.parent_id:
+class _Head(NamedTuple):
+    """An entry without its data."""
+
+    id: UUID
+    kind: Kind
+    parent_id: UUID | None
+
+
+def restore(record_id: UUID, *, actor: Actor, kind: Kind | None = None) -> None:
+    if refusals := restore_each([record_id], actor=actor, kind=kind):
+        raise refusals[record_id]
+
+
+def restore_all(
+    entries: QuerySet[ArchivedRecord], actor: Actor, after: UUID | None = None
+) -> Iterator[tuple[list[UUID], dict[UUID, Problem]]]:
+    """Restore any number in the order of their ids. Each batch commits by itself, and gives its ids and refusals."""
+    ids, pace = entries.order_by("id").values_list("id", flat=True), Pace()
+    while found := list((ids.filter(id__gt=after) if after else ids)[:WINDOW]):
+        for batch in pace.batches(found):
+            refusals = retry_deadlock(partial(_restore_batch, batch, actor))
+            # One that is no longer archived has come back with another.
+            yield batch, {key: problem for key, problem in refusals.items() if not isinstance(problem, NotFound)}
+        after = found[-1]
+
+
+@collector_paused()
+@indexed_transaction()
+def _restore_batch(ids: Sequence[UUID], actor: Actor) -> dict[UUID, Problem]:
+    return restore_each(ids, actor=actor)
+
+
+@transaction.atomic(savepoint=False)
+def restore_each(ids: Sequence[UUID], *, actor: Actor, kind: Kind | None = None) -> dict[UUID, Problem]:
+    """Restore records, of one kind if that is given, with all that belongs to them. Returns the refusals.
+
+    One that belongs to an archived record brings that one back.
+    """
+    heads = _heads(ids)
+    parents = _heads(head.parent_id for head in heads.values() if head.parent_id)
+    purged = _purged_parents([head for head in heads.values() if head.parent_id and head.parent_id not in parents])
+
+    def whole_of(key: UUID) -> _Head:
+        if not (head := heads.get(key)) or kind not in (None, head.kind):
+            raise NoSuchRow(ArchivedRecord, {"id": key})
+        actor.require(head.kind.restore_scope)
+        if noun := purged.get(head.parent_id):
+            raise Conflict(f"Its {noun} has been purged.", code="parent_purged")
+        return parents.get(head.parent_id, head)
+
+    wholes = dict(zip(ids, records.attempt_each(ids, whole_of), strict=True))
+    refusals: dict[UUID, Problem] = {}
+    for its_kind in kinds().values():
+        if keys := sorted({head.id for head in records.accepted(wholes.values()) if head.kind is its_kind}):
+            refusals |= _restore_apart(its_kind, keys, actor)
+    verdicts = {key: whole if isinstance(whole, Problem) else refusals.get(whole.id) for key, whole in wholes.items()}
+    return {key: problem for key, problem in verdicts.items() if problem}
+
+
+def _heads(ids: Iterable[UUID]) -> dict[UUID | None, _Head]:
+    wanted = set(ids)
+    rows = ArchivedRecord.objects.filter(id__any=wanted).values_list("id", "kind", "parent_id") if wanted else ()
+    return {key: _Head(key, kinds()[name], parent_id) for key, name, parent_id in rows}
+
+
+def _purged_parents(heads: Sequence[_Head]) -> dict[UUID | None, str]:
+    """The parents of these that are not in their table either, each with what it was."""
+    purged: dict[UUID | None, str] = {}
+    for kind in {head.kind for head in heads}:
         model = kind.model._meta.get_field(kind.parent_field).related_model
-        if not model.objects.filter(id=entry.parent_id).exists():
-            raise Conflict(f"Its {model._meta.verbose_name} has been purged.", code="parent_purged")
-    if refusals := restore_many(kind, [entry.id], actor):
-        raise refusals[entry.id]
+        ids = {head.parent_id for head in heads if head.kind is kind}
+        stored = model.objects.filter(id__any=ids).values_list("id", flat=True)
+        purged |= dict.fromkeys(ids.difference(stored), model._meta.verbose_name)
+    return purged
+
+
+def _restore_apart(kind: Kind, ids: Sequence[UUID], actor: Actor) -> dict[UUID, Problem]:
+    """A refused payment, say, undoes its batch. Halving finds its lease, so that only that one stays behind."""
+    try:
+        with transaction.atomic():
+            return restore_many(kind, ids, actor)
+    except Problem as problem:
+        if len(ids) == 1:
+            return {ids[0]: problem}
+    half = len(ids) // 2
+    return _restore_apart(kind, ids[:half], actor) | _restore_apart(kind, ids[half:], actor)
 
 
 def restore_many(kind: Kind, ids: Sequence[UUID], actor: Actor) -> dict[UUID, Problem]:

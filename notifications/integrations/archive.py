@@ -70,6 +70,7 @@ class Notifications(Kind):
             for row in records:
                 if row.dedupe_key in taken:
                     row.dedupe_key = None
+                taken.add(row.dedupe_key)
         return {}
 
     def shown(self, values: Values, actor: Actor) -> Values:

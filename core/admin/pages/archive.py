@@ -15,19 +15,19 @@ from django.utils.text import capfirst
 from django.views.decorators.http import require_POST
 
 from core.admin import display
-from core.admin.base import MAX_SELECTED, actor_of, holds, render_page
+from core.admin.base import actor_of, holds, render_page
 from core.admin.filters import ConditionFilter, LatestRowsFilter
 from core.admin.history import records
 from core.admin.history.links import archived_url, as_id
 from core.admin.history.lists import AboutFilter, HistoryAdmin
 from core.admin.history.matching import Sought, of_kinds
 from core.admin.history.names import Names, noun_of
+from core.admin.history.restoring import restore_selected, stays_archived
 from core.archive import finding, restoring
 from core.archive.kinds import kinds
 from core.db.bulk import one_of
-from core.errors import Problem
+from core.errors import NotFound, Problem
 from core.models.archive import ArchivedRecord
-from core.values.text import count_of
 
 YEARS_OFFERED = 5
 
@@ -151,26 +151,16 @@ class ArchiveAdmin(HistoryAdmin[ArchivedRecord]):
         for line in records.lines_of(self.get_queryset(request).filter(id=key), Names(request)):
             if not line.may_restore:
                 raise PermissionDenied
-            if not self._restore(request, line):
+            try:
+                restoring.restore(key, actor=actor_of(request))
+            except NotFound:
+                pass  # Someone else has just restored it.
+            except Problem as problem:
+                self.message_user(request, stays_archived(line.title, problem), messages.ERROR)
                 return redirect(archived_url(key))
             self.message_user(request, f"Restored from the archive: {line.title}", messages.SUCCESS)
         return self._to_live_page(request, key)
 
     @admin.action(description="Restore", permissions=["restore"])
-    def restore(self, request: HttpRequest, selected: QuerySet[ArchivedRecord]) -> None:
-        entries = list(selected[: MAX_SELECTED + 1])
-        if len(entries) > MAX_SELECTED:
-            self.message_user(request, f"Select at most {MAX_SELECTED} at a time.", messages.ERROR)
-        elif count := sum(self._restore(request, line) for line in records.lines_of(entries, Names(request))):
-            self.message_user(request, f"{count_of(count, 'archived record')} restored.", messages.SUCCESS)
-
-    def _restore(self, request: HttpRequest, line: records.Line) -> bool:
-        refusal = "" if line.may_restore else "Your role may not restore it."
-        try:
-            if not refusal and ArchivedRecord.objects.filter(id=line.id).exists():  # It may have come with another.
-                restoring.restore(line.id, actor=actor_of(request))
-        except Problem as problem:
-            refusal = problem.message
-        if refusal:
-            self.message_user(request, f"{line.title} stays in the archive. {refusal}", messages.ERROR)
-        return not refusal
+    def restore(self, request: HttpRequest, selected: QuerySet[ArchivedRecord]) -> HttpResponse | None:
+        return restore_selected(self, request, selected)
