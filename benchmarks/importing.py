@@ -6,9 +6,12 @@ import os
 import subprocess
 import time
 from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from benchmarks.features import post_batch
-from benchmarks.harness import HERE, Figure, benchmark, create_users, installation
+from benchmarks.harness import HERE, Figure, against_release, benchmark, beside_release, create_users, installation
 from tests.support.admin_pages import UploadPage, log_in
 from tests.support.servers import wait_until
 
@@ -53,8 +56,8 @@ def reminders(numbers, later=0):
         yield f"R{n}", f"staff{n}@example.com", f"Appointment {n}", day(n + later), "14:30"
 
 
-def write(duebell, rows):
-    with (path := duebell.folder / "in.csv").open("w", newline="") as file:
+def write(folder, rows):
+    with (path := folder / "in.csv").open("w", newline="") as file:
         csv.writer(file).writerows(rows)
     return path
 
@@ -67,19 +70,42 @@ def export(duebell, kind, size):
     return seconds, memory
 
 
+def import_twice(way, file, size, program):
+    """Rows a second and peak MB of an import into an empty installation, and of the same file again."""
+    with installation(way, program) as duebell:
+        duebell.run("migrate")
+        figures = []
+        for count in ("created", "unchanged"):
+            output, seconds, memory = measure(duebell, "import_leases", file, "--json")
+            assert json.loads(output)[count] == size
+            figures += [size / seconds, memory]
+        return tuple(figures)
+
+
 @benchmark
 def importing(scale):
-    """The GSA workbook, and 500,000 CSV rows with ten leases to each resource and holder, in and out again."""
+    """500,000 CSV rows with ten leases to each resource and holder, and the same file again, beside the last release.
+
+    Both times include the start of the process, which at a small scale lowers the ratios.
+    """
+    size = int(SIZE * scale)
+    with TemporaryDirectory() as folder:
+        file = write(Path(folder), leases(range(size)))
+        for way, database in WAYS.items():
+            theirs, ours = beside_release(partial(import_twice, way, file, size))
+            for name, at, ratio in (("CSV import", 0, 2), ("The same file again", 2, 4)):
+                yield from against_release(f"{name}, {database}", theirs[at], ours[at], "rows/s", at_least=ratio)
+                yield Figure(f"{name}, peak memory, {database}", ours[at + 1], "MB", at_most=400)
+
+
+@benchmark
+def exporting(scale):
+    """An export of 500,000 leases, and then an import of the GSA workbook beside them."""
     size = int(SIZE * scale)
     for way, database in WAYS.items():
         with installation(way) as duebell:
             duebell.run("migrate")
-            write(duebell, leases(range(size)))
-            output, seconds, memory = measure(duebell, "import_leases", "in.csv", "--json")
-            assert json.loads(output)["created"] == size
-            yield Figure(f"CSV import, {database}", size / seconds, "rows/s", at_least=5000)
-            yield Figure(f"CSV import, peak memory, {database}", memory, "MB", at_most=400)
-
+            measure(duebell, "import_leases", write(duebell.folder, leases(range(size))))
             seconds, memory = export(duebell, "leases", size)
             yield Figure(f"Export, {database}", size / seconds, "rows/s")
             yield Figure(f"Export, peak memory, {database}", memory, "MB", at_most=400)
@@ -98,7 +124,7 @@ def jobs(duebell, browser, numbers):
     renewed = sum(n % 10 == 0 for n in numbers)
 
     def by_command(rows, later, **counts):
-        file = write(duebell, rows(numbers, later))
+        file = write(duebell.folder, rows(numbers, later))
         output, seconds, _ = measure(duebell, f"import_{rows.__name__}", file, "--source", total, "--json")
         assert json.loads(output).items() >= counts.items(), output
         return seconds
@@ -107,7 +133,7 @@ def jobs(duebell, browser, numbers):
         yield f"New {rows.__name__}", size, by_command(rows, 0, created=size)
         yield f"Changed {rows.__name__}", size, by_command(rows, 1, updated=size)
 
-    data, began = write(duebell, leases(numbers)).read_bytes(), time.perf_counter()
+    data, began = write(duebell.folder, leases(numbers)).read_bytes(), time.perf_counter()
     page = UploadPage(browser, "leases", data)
     page.preview(new_source=total)
     page.confirm()

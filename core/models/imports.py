@@ -77,3 +77,13 @@ class ImportSource(models.Model):
     @property
     def id_space(self) -> str:
         return f"source:{self.id}"
+
+
+class ImportFingerprints(models.Model):
+    """Which rows of a list's latest import would change nothing. See `core.transfer.imports.unchanged`."""
+
+    source = models.OneToOneField(ImportSource, models.CASCADE, related_name="+")
+    data = EncryptedBytesField()
+
+    def __str__(self) -> str:
+        return f"Fingerprints of {self.source_id}"

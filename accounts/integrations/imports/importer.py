@@ -1,6 +1,6 @@
 """Importing users."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from copy import copy
 from typing import Any
 
@@ -22,7 +22,7 @@ from core.crypto.keys import lookup_hash
 from core.db import bulk
 from core.errors import Invalid, Problem
 from core.transfer.imports import Clue, Importer, Item, Outcome
-from core.transfer.imports.importer import SettingsForm
+from core.transfer.imports.importer import SettingsForm, Version
 from core.transfer.imports.matching import GENERATED_ID_PREFIX
 from core.transfer.tables import Field
 
@@ -126,12 +126,24 @@ class UserImporter(Importer):
         changes = update_users(list(edits.values()), actor=self.actor)
         verdicts = records.attempt_each(changes, lambda change: Outcome.of_change(change.fields))
         outcomes.update(zip(edits, verdicts, strict=True))
-        if items and "groups" in items[0].values:
-            users = {item.number: item.stored for item in items} | dict(zip(new, created, strict=True))
+        users = {item.number: item.stored for item in items} | dict(zip(new, created, strict=True))
+        if items and "groups" in items[0].values:  # Joining a group is no revision, so these get no version.
             self._place(
                 [(item, users[item.number]) for item in items if isinstance(outcomes[item.number], Outcome)], outcomes
             )
+        else:
+            for item in items:
+                if outcomes[item.number] in (Outcome.CREATED, Outcome.UNCHANGED):
+                    item.version = users[item.number].id, users[item.number].revision
         return [outcomes[item.number] for item in items]
+
+    def other_inputs(self) -> Sequence[object]:
+        return [self._country]
+
+    def versions(self, external_ids: Collection[str]) -> dict[str, tuple[Version, Any]]:
+        own = User.objects.filter(id_space=self.id_space, external_id__isnull=False, deleted_at=None)
+        rows = own.filter(external_id__any=external_ids).values_list("external_id", "id", "revision")
+        return {str(row[0]): (row[1:], None) for row in rows}
 
     def _place(self, rows: list[tuple[Item, Any]], outcomes: dict[int, Outcome | Problem]) -> None:
         before = keys_by_user([user.id for _, user in rows])

@@ -144,6 +144,7 @@ class People:
                 found.setdefault(key, at_address[0])
         self._found: dict[str, UUID | Problem] = {key: user.id for key, user in found.items()}
         self.created: set[UUID] = set()
+        self._stored, self._made = found, dict[str, User]()
         # Left without a name, a user would also be taken for the next person at that address.
         unnamed = {user.id: wanted[key] for key, user in found.items() if wanted[key].name and not user.name}
         correct_people(unnamed, actor)
@@ -162,7 +163,14 @@ class People:
                 self._found[person.key] = user
             else:
                 self._found[person.key] = user.id
+                self._made[person.key] = user
                 self.created.add(user.id)
+
+    def exactly(self, person: Person) -> User | None:
+        """The person's user, unless the row spells them in a way that a later import would take for a correction."""
+        if user := self._stored.get(key := person.key):
+            return user if person.likeness(user) is Likeness.SAME else None
+        return self._made.get(key)
 
     def id_of(self, person: Person, role: str) -> UUID:
         found = self._found[person.key]

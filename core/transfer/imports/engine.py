@@ -1,7 +1,6 @@
 """One import from start to end: read, look for repeats, write in batches, and count."""
 
 from collections.abc import Callable
-from itertools import chain
 from typing import Any
 
 from django.db import transaction
@@ -10,10 +9,11 @@ from django.db.models import QuerySet
 from core.actors import Actor
 from core.archive import finding
 from core.db.locks import advisory_lock
-from core.db.transactions import indexed_transaction
+from core.db.transactions import indexed_reads, indexed_transaction
 from core.errors import Problem
 from core.jobs.batches import in_batches
 from core.jobs.collector import collector_paused
+from core.jobs.pace import Pace
 from core.models import ImportSource
 from core.observe import audit
 from core.transfer.imports import rejects
@@ -22,11 +22,19 @@ from core.transfer.imports.changes import csv_header, csv_rows, find_changes, in
 from core.transfer.imports.formats import OwnFormat, importer_for
 from core.transfer.imports.importer import Importer, Item, Outcome
 from core.transfer.imports.likely_matches import LikelyMatches
-from core.transfer.imports.loading import bulk_load_settings, load_related
-from core.transfer.imports.matching import GENERATED_ID_PREFIX, Repeats, item_batches, keep_exported_text, match
+from core.transfer.imports.loading import batch_rows, bulk_load_settings, load_related
+from core.transfer.imports.matching import (
+    GENERATED_ID_PREFIX,
+    Repeats,
+    as_items,
+    item_batches,
+    keep_exported_text,
+    match,
+)
 from core.transfer.imports.questions import ALL_ROWS
 from core.transfer.imports.results import Change, Options, Result
 from core.transfer.imports.sources import read_as_source
+from core.transfer.imports.unchanged import UnchangedRows
 from core.transfer.tables import Field, read_table
 
 Progress = Callable[[int, int], None]  # Rows done, and rows in all. Called between transactions, with 0 at first.
@@ -63,10 +71,11 @@ def run_import(
     result.warnings = importer.check_columns(table, source.mapping)
 
     repeats = importer.keys_in_file = Repeats()
+    unchanged = UnchangedRows(importer, source)
     for batch in item_batches(kind, reading.records):
-        for item in batch:
-            repeats.see(item)
-            importer.see(item)
+        repeats.see(batch)
+        importer.see(batch)
+        unchanged.see(batch)
         if progress:
             progress(0, table.count)
     likely = LikelyMatches(importer, source)
@@ -76,18 +85,28 @@ def run_import(
     if write_changes:
         write_changes(csv_header())
 
-    done = 0
-    for batch in item_batches(kind, reading.records):
-        if items := _drop_bad_and_repeated(batch, repeats, result):
-            for item in items if options.answers else ():
-                item.answer = options.answers.get(str(item.number)) or options.answers.get(ALL_ROWS, "")
-            changes = write_batch(importer, source, likely, items, result)
+    done, read, pace = 0, reading.records.picker(), Pace(batch_rows())
+    while unchanged:
+        with collector_paused():
+            numbers, passed_over = unchanged.next_batch(repeats.repeated)
+            items = _drop_bad_and_repeated(as_items(kind, read(numbers)), repeats, result)
+        result.unchanged += passed_over
+        for item in items if options.answers else ():
+            item.answer = options.answers.get(str(item.number)) or options.answers.get(ALL_ROWS, "")
+        for part in pace.batches(items):
+            changes = write_batch(importer, source, likely, part, result)
             if changes and write_changes:
                 write_changes(csv_rows(changes))
-        done += len(batch)
+        unchanged.remember(items)
+        done += len(numbers) + passed_over
         if progress:
             progress(done, table.count)
 
+    if not options.dry_run and (result.created or result.unchanged):
+        with transaction.atomic():
+            _save(source)  # No batch has done so if every row was passed over.
+            if not rejects.is_rejects_file(table):
+                unchanged.save()
     result.messages_today, result.due_today = importer.messages_today, importer.due_today()
     result.notes += [*reading.records.notes, *importer.notes()]
     result.figures = importer.figures()
@@ -165,13 +184,18 @@ def _find_missing(importer: Importer, in_file: Repeats, likely: LikelyMatches) -
     """The names of the source's records that the file lacks, by external id."""
     rows = importer.stored().filter(id_space=importer.id_space, external_id__isnull=False)
     tables: tuple[QuerySet[Any], ...] = (rows, finding.in_space(importer.model, importer.id_space))
-    pairs = (table.values_list("id", "external_id").iterator(chunk_size=5000) for table in tables)
     names, nameless = {}, []
-    for record_id, external_id in chain.from_iterable(pairs):
-        if external_id not in in_file and str(record_id) not in in_file and importer.can_be_missing(external_id):
-            names[external_id] = external_id
-            if external_id.startswith(GENERATED_ID_PREFIX):
-                nameless.append(record_id)
+    for table in tables:
+        listed = table.values_list("external_id", flat=True).iterator(chunk_size=5000)
+        absent = [key for key in listed if key not in in_file and importer.can_be_missing(key)]
+        for keys in in_batches(absent):
+            with indexed_reads():
+                ids = dict(table.filter(external_id__any=keys).values_list("external_id", "id"))
+            for key in keys:
+                if key in ids and str(ids[key]) not in in_file:  # A row of an export names it by that id.
+                    names[key] = key
+                    if key.startswith(GENERATED_ID_PREFIX):
+                        nameless.append(ids[key])
     for batch in in_batches(nameless):
         found = list(importer.stored().filter(id__any=batch))
         load_related(found, *importer.related)

@@ -28,6 +28,7 @@ from core.values.localtime import clean_zone, day_start, zone, zone_names
 from core.values.text import count_of
 
 T = TypeVar("T")
+Version = tuple[object, ...]  # A record's id, and values of which one differs after any change that a row could notice.
 
 LABELS = {"id": "Duebell's own id", "timezone": "Time zone", "metadata": "Metadata as JSON"}
 
@@ -77,6 +78,7 @@ class Item:
     archived: bool = False  # `stored` is a copy from the archive.
     answer: str = ""  # To a question about this row.
     question: Question | None = None
+    version: Version | None = None  # Of its record, if applying the row to that would change and report nothing.
 
     def ask(self, question: Question) -> None:
         self.question, self.error = question, question.cause(self.number)
@@ -183,8 +185,19 @@ class Importer:
     def match_further(self, items: Sequence[Item]) -> None:
         """Set `stored` for rows that their key did not match, where another way leaves no doubt."""
 
-    def see(self, item: Item) -> None:
-        """Called with every row of the file before the first batch is applied."""
+    def see(self, items: Sequence[Item]) -> None:
+        """Called with every batch of the file before the first is applied."""
+
+    def other_inputs(self) -> Sequence[object] | None:
+        """What decides a row's outcome, beyond the row, the options and its record. None if rows get no `version`."""
+        return None
+
+    def versions(self, external_ids: Collection[str]) -> dict[str, tuple[Version, Any]]:
+        """By external id, the present version of the list's stored record, and as much of it as `pass_over` needs."""
+        raise NotImplementedError
+
+    def pass_over(self, unchanged: Sequence[Any]) -> None:
+        """Add to the summary the records whose rows are known to change nothing, and so are not applied."""
 
     def check_columns(self, table: Table, mapping: Mapping[str, str]) -> list[str]:
         """Warnings about how the columns are mapped, or a refusal. A field left out on purpose has ""."""

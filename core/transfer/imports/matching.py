@@ -15,6 +15,7 @@ from core.transfer.tables import Record
 from core.transfer.tables.cells import as_read
 
 MAX_ID_LENGTH = 255
+MARK = 2**64 - 1
 GENERATED_ID_PREFIX = "row-"  # How the id of a row that has none begins.
 
 
@@ -26,19 +27,22 @@ def as_uuid(text: object) -> UUID | None:
 
 
 def item_batches(kind: type[Importer], records: Iterable[Record]) -> Iterator[list[Item]]:
-    for batch in in_batches(records, batch_rows()):
-        named = {as_uuid(record.values.get("id")) for record in batch} - {None}
-        known = set(kind.stored().filter(id__any=named).values_list("id", flat=True)) if named else set()
-        if unknown := named - known:
-            known |= {entry.id for entry in finding.entries_for(kind.model, id__any=unknown)}
-        yield [_item(kind, record, known) for record in batch]
+    return (as_items(kind, batch) for batch in in_batches(records, batch_rows()))
+
+
+def as_items(kind: type[Importer], records: Sequence[Record]) -> list[Item]:
+    named = {as_uuid(record.values["id"]) for record in records if "id" in record.values} - {None}
+    known = set(kind.stored().filter(id__any=named).values_list("id", flat=True)) if named else set()
+    if unknown := named - known:
+        known |= {entry.id for entry in finding.entries_for(kind.model, id__any=unknown)}
+    return [_item(kind, record, known) for record in records]
 
 
 def _item(kind: type[Importer], record: Record, known: set[UUID]) -> Item:
     number, values, extra, _, error, suspect = record
     needs_id = "external_id" in values and "id" not in values and not kind.id_may_be_blank
     own_id, external_id = values.pop("id", None), values.pop("external_id", None)
-    for column in OWN_COLUMNS:
+    for column in OWN_COLUMNS if extra else ():
         extra.pop(column, None)
     item = Item(number, values, extra, error, suspect, external_id or own_id or "")
     if own_id and (record_id := as_uuid(own_id)) in known:
@@ -87,19 +91,24 @@ class Repeats:
     def __init__(self) -> None:
         self._first: dict[str, int] = {}  # For each key, its first good row and a hash of its values, in one number.
         self._rivals: dict[str, tuple[int, int]] = {}
+        self.repeated: set[str] = set()  # The keys that several good rows have.
 
     def __contains__(self, key: object) -> bool:
         return key in self._first
 
-    def see(self, item: Item) -> None:
-        if item.error:
-            self._first.setdefault(item.key, 0)
-            return
-        mark = hash(tuple(item.values.values())) % 2**64
-        if not (first := self._first.get(item.key)):
-            self._first[item.key] = item.number << 64 | mark
-        elif first % 2**64 != mark:
-            self._rivals.setdefault(item.key, (first >> 64, item.number))
+    def see(self, items: Iterable[Item]) -> None:
+        for item in items:
+            key = item.key
+            if item.error:
+                self._first.setdefault(key, 0)
+                continue
+            mark = hash(tuple(item.values.values())) & MARK
+            if not (first := self._first.get(key)):
+                self._first[key] = item.number << 64 | mark
+                continue
+            self.repeated.add(key)
+            if first & MARK != mark:
+                self._rivals.setdefault(key, (first >> 64, item.number))
 
     def disagreement(self, item: Item) -> str:
         if not (rows := self._rivals.get(item.key)):

@@ -65,15 +65,20 @@ class Column:
         self.open_ends: Counter[Cell] = Counter()
         self.whole_floats = True  # Every cell is like "1042.0": ids that some program held as floats.
 
-    def observe(self, number: int, cell: Cell) -> None:
+    def observe(self, numbers: Sequence[int], cells: Sequence[Cell]) -> None:
+        """Take in further cells, with the numbers of their rows."""
         if self.convention is None:
-            if self.whole_floats and (text := as_text(cell)).lower() not in NO_VALUE:
-                self.whole_floats = bool(_WHOLE_FLOAT.fullmatch(text))
+            texts = (text for text in map(as_text, cells) if text.lower() not in NO_VALUE)
+            self.whole_floats = self.whole_floats and all(map(_WHOLE_FLOAT.fullmatch, texts))
             return
-        if self.field.may_be_open and is_open_end(cell):
-            self.open_ends[cell] += 1
-            return
-        first, second = self.convention.readings(cell)
+        first_rows = dict(zip(reversed(cells), reversed(numbers), strict=True))
+        for cell, count in Counter(cells).items():
+            if self.field.may_be_open and is_open_end(cell):
+                self.open_ends[cell] += count
+            else:
+                self._note(first_rows[cell], cell, *self.convention.readings(cell))
+
+    def _note(self, number: int, cell: Cell, first: object, second: object) -> None:
         if first != second:
             part = self
             if self.field.kind == "amount" and (sign := currency_sign(cell)):

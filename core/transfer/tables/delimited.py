@@ -4,9 +4,10 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 from core.errors import Invalid
 from core.transfer.tables import limits
@@ -29,6 +30,7 @@ class Delimited:
         self._data = data
         self.encoding = encoding_of(data, encoding)
         self._skipped_lines = 0
+        self._is_tidy = False  # A whole pass has found every row within the limits, and no cell to tidy.
         top = list(islice(self._lines(), 200))
         if _OTHER_FORMAT.match("".join(top[:3])):
             raise Invalid(
@@ -42,7 +44,18 @@ class Delimited:
             self._separator = max(SEPARATORS, key=lambda separator: _regularity(top, separator))
 
     def rows(self) -> Iterator[Row]:
+        return self._rows_as_written() if self._is_tidy else self._tidied_rows()
+
+    def _parse(self, lines: Iterable[str]) -> Iterator[Any]:
+        return csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True)
+
+    def _rows_as_written(self) -> Iterator[Row]:
+        parsed = self._parse(islice(self._lines(), self._skipped_lines, None))
+        return (Row(number, cells) for number, cells in enumerate(parsed, 1) if any(cells))
+
+    def _tidied_rows(self) -> Iterator[Row]:
         number = length = 0
+        is_tidy = True
 
         def measured() -> Iterator[str]:
             nonlocal length
@@ -53,7 +66,7 @@ class Delimited:
                 yield line
 
         try:
-            for raw in csv.reader(measured(), delimiter=self._separator, skipinitialspace=True, strict=True):
+            for raw in self._parse(measured()):
                 number += 1
                 length = 0
                 whole = "".join(raw)
@@ -62,10 +75,12 @@ class Delimited:
                     continue
                 plain = needs_only_trimming(whole)
                 cells: list[Cell] = list(map(str.strip if plain else tidy, raw))
+                is_tidy = is_tidy and cells == raw and "\n" not in whole
                 if any(cells):
                     yield Row(number, cells, self._swallowed_rows(raw) if not plain and "\n" in whole else "")
         except csv.Error as error:
             raise _unparsable(number + 1, error) from error
+        self._is_tidy = is_tidy
 
     def _lines(self) -> Iterator[str]:
         try:

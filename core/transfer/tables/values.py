@@ -2,9 +2,12 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache, partial
+from itertools import chain, islice, repeat
+from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -14,7 +17,7 @@ from core.transfer.tables.conventions import CONVENTIONS, Column, settle
 from core.transfer.tables.dates import month_doubt
 from core.transfer.tables.ends import is_open_end, open_ends_note
 from core.transfer.tables.fields import Field
-from core.transfer.tables.table import Table
+from core.transfer.tables.table import Row, Table
 from core.values.localtime import DAYS_KEPT
 
 # As text these can be meant: NA is Namibia, and Nan is a name.
@@ -29,6 +32,7 @@ _TEXTUAL = ("text", "name")
 _REPEATING = ("date", "boolean", "name")
 _FORMULA_ERROR = re.compile(r"#(?:REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]{2}")
+_NOTHING: Mapping[str, tuple[str, str]] = MappingProxyType({})
 
 
 class Record(NamedTuple):
@@ -38,7 +42,7 @@ class Record(NamedTuple):
     cells: list[Cell]
     error: str
     # Where only text is at fault, such as "#REF!": by field, that text and its part of the error.
-    suspect: Mapping[str, tuple[str, str]] = MappingProxyType({})
+    suspect: Mapping[str, tuple[str, str]] = _NOTHING
 
 
 class Records:
@@ -49,7 +53,17 @@ class Records:
         self.notes = [open_ends_note(column.name, column.open_ends) for column in columns if column.open_ends]
 
     def __iter__(self) -> Iterator[Record]:
-        return _records(self._table, self._columns)
+        return chain.from_iterable(map(_Reader(self._table, self._columns), _in_batches(self._table.rows())))
+
+    def picker(self) -> Callable[[Sequence[int]], list[Record]]:
+        """A function that gives the records of the rows with these numbers, which must rise from call to call."""
+        rows, read = self._table.rows(), _Reader(self._table, self._columns)
+
+        def pick(numbers: Sequence[int]) -> list[Record]:
+            wanted = set(numbers)
+            return read(list(islice((row for row in rows if row.number in wanted), len(wanted))))
+
+        return pick
 
 
 class _BadCell(Exception):
@@ -65,43 +79,79 @@ def records(
 ) -> Records:
     """Look at every row to settle how dates and amounts are written, or raise; then give a record for each row."""
     columns = [Column(field, name, table.columns.index(name)) for field in fields if (name := mapping.get(field.name))]
-    for number, cells, fault in table.rows():
-        if not fault:
-            for column in columns:
-                if column.field.many:
-                    for part in column.field.split(cells[column.index]):
-                        column.observe(number, part)
-                elif column.convention or column.whole_floats:
-                    column.observe(number, cells[column.index])
+    for rows in _in_batches(row for row in table.rows() if not row.fault):
+        for column in columns:
+            if column.field.many:
+                parts = [(row.number, part) for row in rows for part in column.field.split(row.cells[column.index])]
+                column.observe([number for number, _ in parts], [part for _, part in parts])
+            elif column.convention or column.whole_floats:
+                column.observe([row.number for row in rows], [row.cells[column.index] for row in rows])
     settle(columns, CONVENTIONS["date"], date_order)
     settle(columns, CONVENTIONS["amount"], decimal_mark)
     return Records(table, columns)
 
 
-def _records(table: Table, columns: list[Column]) -> Iterator[Record]:
-    mapped = {column.index for column in columns}
-    unmapped = [(index, name) for index, name in enumerate(table.columns) if index not in mapped]
-    readers = [(column.field.name, column.index, _reader(column), column) for column in columns]
-    amounts = [(column.field.name, column.index) for column in columns if column.field.kind == "amount"]
-    blank = dict.fromkeys(column.field.name for column in columns)
-    for number, cells, fault in table.rows():
-        values: dict[str, Any] = blank.copy()
-        if fault:
-            yield Record(number, values, {}, cells, fault)
-            continue
-        errors, suspect = [], {}
-        for name, index, read, column in readers:
-            try:
-                values[name] = read(cells[index])
-            except _BadCell as error:
-                errors.append(f"{column.name}: {error}.")
-                if column.field.kind in _TEXTUAL:
-                    suspect[name] = as_text(cells[index]), errors[-1]
-        for name, index in amounts:
-            if values[name] is not None and (sign := currency_sign(cells[index])):
-                values[f"{name}_sign"] = sign
-        extra = {name: text for index, name in unmapped if (text := as_text(cells[index])).lower() not in NO_VALUE}
-        yield Record(number, values, extra, cells, " ".join(errors), suspect if len(suspect) == len(errors) else {})
+def _in_batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    return iter(lambda: list(islice(rows, 500)), [])
+
+
+class _Reader:
+    """Reads a batch of rows column by column, so that what is the same for a whole column is done once."""
+
+    def __init__(self, table: Table, columns: list[Column]) -> None:
+        mapped = {column.index for column in columns}
+        self._unmapped = [(index, name) for index, name in enumerate(table.columns) if index not in mapped]
+        self._readers = [(column, _reader(column)) for column in columns]
+        self._names = [column.field.name for column in columns]
+
+    def __call__(self, rows: Sequence[Row]) -> list[Record]:
+        found = self._read([row for row in rows if not row.fault])
+        if len(found) < len(rows):
+            blank = dict.fromkeys(self._names)
+            found += (Record(number, blank.copy(), {}, cells, fault) for number, cells, fault in rows if fault)
+            found.sort(key=attrgetter("number"))
+        return found
+
+    def _read(self, rows: Sequence[Row]) -> list[Record]:
+        if not rows:
+            return []
+        numbers, cell_rows, _ = zip(*rows, strict=True)
+        cells = list(zip(*cell_rows, strict=True))
+        values: list[dict[str, Any]] = [{} for _ in rows]
+        extras: list[dict[str, str]] = [{} for _ in rows]
+        bad: dict[int, list[tuple[Column, str]]] = defaultdict(list)  # By the row's position.
+        for column, read in self._readers:
+            name = column.field.name
+            for position, cell in enumerate(cells[column.index]):
+                try:
+                    values[position][name] = read(cell)
+                except _BadCell as error:
+                    values[position][name] = None
+                    bad[position].append((column, f"{column.name}: {error}."))
+        for column, _ in self._readers:
+            if column.field.kind == "amount":
+                name = column.field.name
+                for row, cell in zip(values, cells[column.index], strict=True):
+                    if row[name] is not None and (sign := currency_sign(cell)):
+                        row[f"{name}_sign"] = sign
+        for index, name in self._unmapped:
+            for extra, text in zip(extras, map(as_text, cells[index]), strict=True):
+                if text.lower() not in NO_VALUE:
+                    extra[name] = text
+        found = list(map(Record._make, zip(numbers, values, extras, cell_rows, repeat(""), repeat(_NOTHING))))
+        for position, errors in bad.items():
+            found[position] = _with_errors(found[position], errors)
+        return found
+
+
+def _with_errors(record: Record, errors: list[tuple[Column, str]]) -> Record:
+    suspect = {
+        column.field.name: (as_text(record.cells[column.index]), error)
+        for column, error in errors
+        if column.field.kind in _TEXTUAL
+    }
+    error = " ".join(error for _, error in errors)
+    return record._replace(error=error, suspect=suspect if len(suspect) == len(errors) else {})
 
 
 def _reader(column: Column) -> Callable[[Cell], object]:

@@ -1,5 +1,6 @@
 """The amount and currency that a row of an imported file gives its lease."""
 
+from collections.abc import Collection
 from decimal import ROUND_HALF_UP, Decimal
 from functools import cached_property
 from typing import Any
@@ -38,6 +39,10 @@ class AmountCells:
                 currency = values.get("currency", item.stored.currency if item.stored else "")
                 values["amount"] = self._round(item.number, amount, currency)
         return values
+
+    def mentioned(self) -> list[Collection[int]]:
+        """The numbers of the rows that the summary speaks of."""
+        return [self._rounded]
 
     def notes(self) -> list[str]:
         if not self._rounded:

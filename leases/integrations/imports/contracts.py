@@ -1,6 +1,6 @@
 """The term, renewal, notice and rent that a row of an imported file gives its lease."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -61,9 +61,12 @@ class ContractCells:
         self._renewed_by_term: set[int] = set()
         self._left_out = [field for field in CONTRACT_FIELDS if mapping.get(field.name) == ""]
 
-    def see(self, item: Item) -> None:
-        if not self._is_used or item.error:
-            return
+    def see(self, items: Sequence[Item]) -> None:
+        for item in items if self._is_used else ():
+            if not item.error:
+                self._note_doubts(item)
+
+    def _note_doubts(self, item: Item) -> None:
         lengths = (self._term, self._renewal, self._notice_period, self._breaks, self._billing)
         for read in (*lengths, self._amount_period, self._percent):
             try:
@@ -95,6 +98,10 @@ class ContractCells:
             values = self._term_values(item) | self._renewal(item) | self._notice_period(item) | self._breaks(item)
             values |= self._payments(item) | self._increases(item)
         return values | self._amount_period(item)
+
+    def mentioned(self) -> list[Collection[int]]:
+        """The numbers of the rows that the summary speaks of."""
+        return [self._renewed_by_term, *self._remarks.values()]
 
     def notes(self, unmapped: Collection[str]) -> list[str]:
         notes = [

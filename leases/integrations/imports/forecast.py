@@ -1,5 +1,6 @@
 """What an import's leases will send, and which of them will tell nobody."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -27,16 +28,23 @@ class Forecast:
         ending = silence.still_ending(leases)
         if not ending:
             return
-        policies = Policies.for_leases(ending)
-        silent = silence.silent(ending, policies)
-        self.telling_nobody += len(silent)
+        alike: dict[object, list[Lease]] = defaultdict(list)  # Leases that tell the same people in the same way.
+        for lease in ending:
+            alike[lease.holder_id, lease.manager_id, lease.policy_id, lease.resource_id].append(lease)
+        samples = [group[0] for group in alike.values()]
+        policies = Policies.for_leases(samples)
+        silent = silence.silent(samples, policies)
+        for group in alike.values():
+            if group[0].id in silent:
+                self.telling_nobody += len(group)
+                if planning.sends_notices(policies.of(group[0])):
+                    self.for_administrators += sum(map(is_long, group))
         self.warned_now += len(warned)
         self.messages_today += sum(len(audience(lease, policies, holder=False)) for lease in warned)
         for lease in ending:
-            policy = policies.of(lease)
-            self.for_administrators += lease.id in silent and is_long(lease) and planning.sends_notices(policy)
             if lease.due_at and lease.due_at < self.midnight:
-                self.messages_today += _notices(copy(lease), policy, self.midnight) * len(audience(lease, policies))
+                notices = _notices(copy(lease), policies.of(lease), self.midnight)
+                self.messages_today += notices * len(audience(lease, policies))
 
     def due_today(self, dry_run: bool) -> str:
         count = self.messages_today

@@ -1,6 +1,6 @@
 """Importing leases, with the resources and people that their rows name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,9 +9,11 @@ from django.utils import timezone
 
 from accounts.auth.scopes import Scope
 from accounts.integrations.imports.people import Person, correct_people
+from accounts.services.organisation import load_organisation
 from core import records
 from core.errors import Problem
 from core.transfer.imports import Clue, Importer, Item, Outcome, write_without_orphans
+from core.transfer.imports.importer import Version
 from core.transfer.imports.loading import load_related
 from core.transfer.imports.matching import GENERATED_ID_PREFIX
 from core.transfer.imports.results import row_list
@@ -35,11 +37,13 @@ from leases.integrations.imports.tenancies import (
     sort_tenancies,
     stop_renewal,
 )
+from leases.integrations.imports.versions import stored_versions, version_after
 from leases.models import Lease
 from leases.scheduling import planning
 from leases.selectors import Policies, find_policy, policy_named
 from leases.services.creating import create_leases
 from leases.services.lifecycle import cancel_lease
+from leases.services.locks import lock_ahead
 from leases.services.updating import Updated, update_leases
 from leases.terms import read_term
 
@@ -124,10 +128,21 @@ class LeaseImporter(Importer):
             "exclusive": record.resource.exclusive,
         }
 
-    def see(self, item: Item) -> None:
-        self._contracts.see(item)
-        if person := holder_of(item):
-            self.seen.add(mark(person.name, person.email))
+    def see(self, items: Sequence[Item]) -> None:
+        self._contracts.see(items)
+        for cells in {(item.values.get("holder"), item.values.get("holder_email")) for item in items}:
+            if person := Person.of(*cells):
+                self.seen.add(mark(person.name, person.email))
+
+    def other_inputs(self) -> Sequence[object]:
+        return [self._manager, self._policy_id, load_organisation().country, self._successors.version()]
+
+    def versions(self, external_ids: Collection[str]) -> dict[str, tuple[Version, Any]]:
+        return stored_versions(self.id_space, external_ids, self.midnight)
+
+    def pass_over(self, unchanged: Sequence[Any]) -> None:
+        self._forecast.add(unchanged, [])
+        self.messages_today = self._forecast.messages_today
 
     def apply(self, items: Sequence[Item]) -> list[Outcome | Problem]:
         self._contracts.ask()
@@ -161,7 +176,17 @@ class LeaseImporter(Importer):
                 if switched or item.number in tenancies.corrected:
                     outcomes[item.number] = Outcome.UPDATED
         self._tally.add(tenancies, outcomes)
+        self._withhold_versions(items, tenancies, outcomes)
         return [outcomes[item.number] for item in items]
+
+    def _withhold_versions(self, items: Sequence[Item], tenancies: Tenancies, outcomes: Mapping[int, object]) -> None:
+        """A row that has changed its lease, or that the summary speaks of, has to be applied the next time too."""
+        mentioned = [*self._amounts.mentioned(), *self._contracts.mentioned(), *self._successors.mentioned()]
+        mentioned = [rows for rows in (*mentioned, self._naming_inactive, tenancies.doubtful) if rows]
+        for item in items:
+            is_plain = outcomes[item.number] in (Outcome.CREATED, Outcome.UNCHANGED)
+            if not is_plain or (mentioned and any(item.number in rows for rows in mentioned)):
+                item.version = None
 
     def due_today(self) -> str:
         return self._forecast.due_today(self.dry_run)
@@ -190,6 +215,7 @@ class LeaseImporter(Importer):
         items = [tenancies.new.get(item.number, item) for item in matched]
         named, people = self._people(items, tenancies)
         resources, new_resources = self._resources.of(matched)
+        lock_ahead([*records.accepted(resources.values()), *(item.stored.resource for item in matched if item.stored)])
         if self._dry_run_bookings:
             self._dry_run_bookings.vacate(resource.id for resource in records.accepted(resources.values()))
 
@@ -228,6 +254,11 @@ class LeaseImporter(Importer):
         leases = [each.lease if isinstance(each, Updated) else each for each in records.accepted(results)]
         used = {key for lease in leases for key in (lease.resource_id, lease.holder_id, lease.manager_id)}
         written = {item.number: result for item, result in zip(old + new, results, strict=True)}
+        exclusive = self._resources.exclusive if "exclusive" in self.given else None
+        for item in items:
+            if not isinstance(result := written[item.number], Problem):
+                lease = item.stored or result
+                item.version = version_after(lease, named[item.number], people, exclusive, is_new=not item.stored)
         rejected = {number for number, result in written.items() if isinstance(result, Problem)}
         tidy = not rejected or (
             used >= new_resources | people.created

@@ -37,7 +37,8 @@ class Parties:
     """The users that one batch names, found or created with a few queries."""
 
     def __init__(self, rows: Mapping[int, Named], id_space: str, actor: Actor) -> None:
-        named = [(role, party) for roles in rows.values() for role, party in roles.items() if party]
+        named = dict.fromkeys(each for roles in rows.values() for each in roles.items() if each[1])
+        self._ids: dict[tuple[Party, str], UUID | None] = {}
         self._deleted = _deleted({party for role, party in named if role != "holder" and isinstance(party, Person)})
         wanted = [party for role, party in named if isinstance(party, Person) and not self._is_deleted(party, role)]
         self._people = People(wanted, id_space, actor)
@@ -47,20 +48,38 @@ class Parties:
             with suppress(Problem):  # The row is refused when it asks for them.
                 ids.add(self._people.id_of(person, ""))
         self._inactive: set[UUID] = set()
+        self._revisions: dict[Party, int | None] = {}
         if found := ids - self.created:
             lock_named_users(found)  # All of them now, since users are locked before any resource.
-            self._inactive.update(User.objects.filter(id__any=found, is_active=False).values_list("id", flat=True))
+            for key, is_active, revision in User.objects.filter(id__any=found).values_list(
+                "id", "is_active", "revision"
+            ):
+                self._revisions[key] = revision
+                self._inactive.update(() if is_active else [key])
 
     def id_of(self, party: Party, role: str) -> UUID | None:
         """The user's id, or None for someone who is inactive or deleted."""
+        if (party, role) not in self._ids:
+            self._ids[party, role] = self._find(party, role)
+        return self._ids[party, role]
+
+    def _find(self, party: Party, role: str) -> UUID | None:
         if self._is_deleted(party, role):
             return None
         user_id = party if isinstance(party, UUID) else self._people.id_of(party, role.capitalize())
         return None if user_id in self._inactive else user_id
 
+    def revision_of(self, party: Party) -> int | None:
+        """That of the user, if they are named exactly as they are stored."""
+        if party not in self._revisions and isinstance(party, Person):
+            user = self._people.exactly(party)
+            self._revisions[party] = user.revision if user else None
+        return self._revisions.get(party)
+
     def manager_has_left(self, named: Named) -> bool:
-        with suppress(Problem):
-            return (party := named.get("manager")) is not None and self.id_of(party, "manager") is None
+        if party := named.get("manager"):
+            with suppress(Problem):
+                return self.id_of(party, "manager") is None
         return False
 
     def _is_deleted(self, party: Party, role: str) -> bool:

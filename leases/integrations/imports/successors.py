@@ -1,6 +1,6 @@
 """Rows that still name someone who has handed their leases over. They never take a lease back."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from accounts.addresses.cleaning import address_hash
@@ -47,6 +47,15 @@ class Successors:
         is_unchanged = item.stored and item.stored.manager_id == successor_id
         (self._kept if is_unchanged else self._passed).setdefault(hand_over.user_id, set()).add(item.number)
         return named | {"manager": successor_id}
+
+    def version(self) -> list[object]:
+        return [
+            (key, each.successor_id, each.at, each.with_held, each.user.revision) for key, each in self._by_user.items()
+        ]
+
+    def mentioned(self) -> list[Collection[int]]:
+        """The numbers of the rows that the summary speaks of."""
+        return [*self._kept.values(), *self._passed.values()]
 
     def warnings(self) -> list[str]:
         outcomes = (

@@ -42,6 +42,7 @@ CHOICES = {
 class Tenancies:
     """What the rows of one batch mean, by row number. Any other row updates its lease as it stands."""
 
+    doubtful: set[int] = field(default_factory=set)  # All that name another holder or an earlier term.
     questions: dict[int, Question] = field(default_factory=dict)
     past: set[int] = field(default_factory=set)  # They describe a tenancy that a later one has replaced.
     new: dict[int, Item] = field(default_factory=dict)  # The row, as one that matches no lease.
@@ -105,6 +106,7 @@ def sort_tenancies(importer: Importer, items: Sequence[Item]) -> Tenancies:
     doubtful = [item for item in items if _is_doubtful(item)]
     if not doubtful:
         return found
+    found.doubtful = {item.number for item in doubtful}
     former = _former_leases(importer, [item for item in doubtful if item.has_own_id])
     vacated = [item.stored.id for item in doubtful if not holder_of(item)]
     with_payments = set(Payment.objects.filter(lease__any=vacated).values_list("lease", flat=True)) if vacated else ()
