@@ -135,6 +135,7 @@ class Many(serializers.ListField):
         super().__init__(child=child, max_length=max_length, **kwargs)
         self.limit = max_length
         self.unique = unique
+        self.built_in_validators = self.validators[-1:]  # The length, which is checked below.
 
     def to_internal_value(self, data: Any) -> list[Any]:
         if type(data) is not list:

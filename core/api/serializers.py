@@ -18,10 +18,11 @@ from rest_framework.settings import api_settings
 
 from core.api.errors import invalid_fields
 from core.api.fields import TextOrNull, Warnings
-from core.api.shortcuts import is_stateless, is_verbatim, overrides
+from core.api.shortcuts import is_stateless, is_verbatim, overrides, value_reader
 
 S = TypeVar("S", bound=serializers.Serializer[Any])
 Getter = Callable[[Any], Any]
+Reader = Callable[[Any], Any]
 
 MAX_ERRORS = 20
 SHARED: dict[str, Any] = {}  # The context of a serializer that serves many requests.
@@ -35,7 +36,7 @@ def shared(cls: type[S], partial: bool = False) -> S:
 class _Plan(NamedTuple):
     """What validating needs from a shared serializer's fields."""
 
-    readers: dict[str, tuple[str, Callable[[Any], Any]]]  # By name: the source, and what validates a value.
+    readers: dict[str, tuple[str, Reader, Reader]]  # By name: the source, what validates a value, and what does null.
     constants: dict[str, Any]  # Defaults, by source.
     factories: dict[str, Callable[[], Any]]
 
@@ -95,9 +96,9 @@ class Input(serializers.Serializer[Any]):
                 if len(errors) > MAX_ERRORS:
                     break
                 continue
-            source, read = readers[name]
+            source, read, read_null = readers[name]
             try:
-                values[source] = read(value)
+                values[source] = read_null(None) if value is None else read(value)
             except ValidationError as error:
                 if value is not None or self._needs_value(name):
                     errors[name] = error.detail
@@ -121,7 +122,7 @@ class Input(serializers.Serializer[Any]):
         fields = self.fields
         defaults = {str(f.source): f.default for f in fields.values() if f.default is not empty and not self.partial}
         return _Plan(
-            readers={name: (str(field.source), field.run_validation) for name, field in fields.items()},
+            readers={name: (str(f.source), value_reader(f), f.run_validation) for name, f in fields.items()},
             constants={source: default for source, default in defaults.items() if not callable(default)},
             factories={source: default for source, default in defaults.items() if callable(default)},
         )

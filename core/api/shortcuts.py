@@ -47,6 +47,15 @@ def is_stateless(field: Any) -> bool:
     )
 
 
+def value_reader(field: Any) -> Any:
+    """What validates a stateless field's value, unless that is null. With no validators, converting is all there is."""
+    kind = type(field)
+    is_plain = kind.run_validation in (serializers.Field.run_validation, fields.Text.run_validation)
+    is_plain &= kind.validate_empty_values is serializers.Field.validate_empty_values
+    has_validators = field.validators != getattr(field, "built_in_validators", [])
+    return field.to_internal_value if is_plain and not has_validators else field.run_validation
+
+
 def is_verbatim(field: Any) -> bool:
     """Whether a field's value can go to the encoder as it is."""
     if field.write_only or overrides(type(field)) & {"to_representation", "get_attribute"} or _is_formatted(field):

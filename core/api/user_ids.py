@@ -37,7 +37,9 @@ class UserIds:
 
     def in_values(self, serializer: type[Input], items: list[Any]) -> list[Any]:
         """Resolve each item that `serializer` gave. Refusals among them are passed over."""
-        if not _user_fields(serializer):
+        sources = [field.source for field in _user_fields(serializer)]
+        sent = (item.get(source) for item in items if isinstance(item, dict) for source in sources)
+        if all(type(value) is UUID or not value for value in sent):  # The usual case, which needs no walk.
             return items
 
         def change_each(change: Callable[[ExternalUser], Any]) -> list[Any]:

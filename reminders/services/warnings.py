@@ -144,7 +144,7 @@ def find_unreached(reminders: Sequence[Reminder]) -> list[Unreached]:
 def _people(reminder: Reminder) -> Iterator[tuple[Role, UUID]]:
     """Those who need looking up."""
     known = reminder.user_gets_email and (
-        Channel.EMAIL in reminder.main_channels if reminder.channels else not reminder.template_name
+        Channel.EMAIL in reminder.channels if reminder.channels else not reminder.template_name
     )
     if reminder.user_id and not known:  # A preview may have no user yet.
         yield Role.USER, reminder.user_id
