@@ -5,10 +5,12 @@ from functools import partial
 import pytest
 from django.db import connection, transaction
 
+from core.transfer.imports import Options, run_import
+from leases.integrations.imports import importer
 from leases.members.access import issue_member_link
 from leases.models import Lease, LeaseRequest
 from leases.pools.granting import SERVE
-from leases.pools.locks import lock_pools
+from leases.pools.locks import lock_pools, try_lock_resources
 from leases.pools.requests import create_request
 from leases.services.lifecycle import cancel_lease
 from leases.services.locks import lock_resources
@@ -97,3 +99,18 @@ def test_a_deadlock_with_a_transaction_of_several_steps_is_not_seen_by_the_one_w
     assert release.result()[0].status_code == (302 if by_link else 200)
     assert granted() == [1, 2]
     assert Lease.objects.filter(ended_at=None).count() == 1
+
+
+def test_an_import_holds_all_its_resources_before_any_step_can_take_the_pools(owner, monkeypatch):
+    machines = [ResourceFactory(name=name, type="gpu") for name in ("GPU 1", "GPU 2")]
+    ask(owner)
+    update, unlocked = importer.update_leases, []
+
+    def look_first(*args, **kwargs):
+        unlocked.extend(at_once(transaction.atomic(lambda: try_lock_resources(each.id for each in machines))))
+        return update(*args, **kwargs)
+
+    monkeypatch.setattr(importer, "update_leases", look_first)
+    rows = b"Ref,Unit,Start,End\n1,GPU 1,2040-01-01,2040-01-31\n2,GPU 2,2040-01-01,2040-01-31\n"
+    assert run_import("leases", rows, Options(source="lab"), SETUP).created == 2
+    assert unlocked[0] == {}
