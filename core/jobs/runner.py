@@ -111,7 +111,9 @@ class DutyThread(threading.Thread):
             if due > now:
                 self.woken.wait(max((due - now).total_seconds(), GATHER_FOR))
             elif not self._sweep():
-                stopping.wait(BLOCKED_PAUSE)
+                # A process that lost the race for some rows may be the only one that is told of the next.
+                stopping.wait(GATHER_FOR)
+                self.woken.wait(BLOCKED_PAUSE - GATHER_FOR)
 
     def _sweep(self) -> int:
         started = time.monotonic()

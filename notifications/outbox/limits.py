@@ -24,9 +24,10 @@ class Excess(NamedTuple):
 
 def count(rows: Sequence[Notification], categories: Mapping[str, Category]) -> list[Excess]:
     """Count each row against its limit, for as long as the transaction commits. Return those that are over it."""
-    limited = [row for row in rows if settings.HOURLY_LIMITS.get(row.channel)]
+    hourly = settings.HOURLY_LIMITS
+    limited = [row for row in rows if hourly.get(row.channel)]
     required = {key for key, category in categories.items() if category.required}
-    asks = [_ask(row, row.category in required) for row in limited]
+    asks = [_ask(row, hourly[row.channel], row.category in required) for row in limited]
     over, taken = [], []
     for row, (key, limit, _, _), grant in zip(limited, asks, counters.take_many(asks), strict=True):
         row.counted = bool(grant.granted)
@@ -39,6 +40,6 @@ def count(rows: Sequence[Notification], categories: Mapping[str, Category]) -> l
     return over
 
 
-def _ask(row: Notification, required: bool) -> counters.Ask:
-    key, limit = f"{row.channel}:{row.user_id}", settings.HOURLY_LIMITS[row.channel]
+def _ask(row: Notification, limit: int, required: bool) -> counters.Ask:
+    key = f"{row.channel}:{row.user_id}"
     return (f"{key}:required", limit * REQUIRED_FACTOR, HOUR, 1) if required else (key, limit, HOUR, 1)

@@ -160,3 +160,12 @@ def test_connections_to_a_redis_that_has_become_a_replica_are_given_up(settings,
             server.replicaof("NO", "ONE")
         tick()
         assert server.llen("core.prune") == 2
+
+
+def test_a_duty_whose_rows_another_process_holds_can_still_be_woken(start, monkeypatch):
+    monkeypatch.setattr("core.jobs.runner.BLOCKED_PAUSE", 3600)
+    sweeps = Sweeps()
+    start(Duty("blocked", "", sweeps, next_due=lambda horizon: timezone.now()))
+    first = sweeps.next()
+    wake("blocked")
+    assert sweeps.next() > first
