@@ -126,7 +126,7 @@ class UserImporter(Importer):
         changes = update_users(list(edits.values()), actor=self.actor)
         verdicts = records.attempt_each(changes, lambda change: Outcome.of_change(change.fields))
         outcomes.update(zip(edits, verdicts, strict=True))
-        users = {item.number: item.stored for item in items} | dict(zip(new, created, strict=True))
+        users: dict[int, Any] = {item.number: item.stored for item in items} | dict(zip(new, created, strict=True))
         if items and "groups" in items[0].values:  # Joining a group is no revision, so these get no version.
             self._place(
                 [(item, users[item.number]) for item in items if isinstance(outcomes[item.number], Outcome)], outcomes

@@ -55,8 +55,9 @@ def run_import(
     if issubclass(kind, OwnFormat):
         return kind.run(data, options, actor, progress, write_changes)
     named = [Field(column) for column in options.mapping.values() if column.strip()]  # They help to find the header.
-    table = read_table(data, [*kind.fields, *named], sheet=options.sheet, encoding=options.encoding)
-    reading = read_as_source(kind, table, options)
+    with collector_paused():
+        table = read_table(data, [*kind.fields, *named], sheet=options.sheet, encoding=options.encoding)
+        reading = read_as_source(kind, table, options)
     source = reading.source
     result = Result(source.name, reading.mapping, options.dry_run, table.count, list(table.notes))
     given, chosen = kind.current_settings(options.settings), options.defaults.keys() | options.settings.keys()
@@ -72,12 +73,13 @@ def run_import(
 
     repeats = importer.keys_in_file = Repeats()
     unchanged = UnchangedRows(importer, source)
-    for batch in item_batches(kind, reading.records):
-        repeats.see(batch)
-        importer.see(batch)
-        unchanged.see(batch)
-        if progress:
-            progress(0, table.count)
+    with collector_paused():
+        for batch in item_batches(kind, reading.records):
+            repeats.see(batch)
+            importer.see(batch)
+            unchanged.see(batch)
+            if progress:
+                progress(0, table.count)
     likely = LikelyMatches(importer, source)
     if not source._state.adding:
         missing = _find_missing(importer, repeats, likely)

@@ -257,7 +257,7 @@ class LeaseImporter(Importer):
         exclusive = self._resources.exclusive if "exclusive" in self.given else None
         for item in items:
             if not isinstance(result := written[item.number], Problem):
-                lease = item.stored or result
+                lease = item.stored if isinstance(result, Updated) else result
                 item.version = version_after(lease, named[item.number], people, exclusive, is_new=not item.stored)
         rejected = {number for number, result in written.items() if isinstance(result, Problem)}
         tidy = not rejected or (

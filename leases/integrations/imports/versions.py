@@ -36,7 +36,8 @@ def version_after(
     Whether a row has the end from before a renewal depends on the time and the policy, so a renewed lease has none.
     """
     resource = lease.resource
-    if lease.auto_renewals or exclusive not in (None, resource.exclusive) or (named and not is_new):
+    has_renewed = lease.auto_renewals or lease.former_renewals
+    if has_renewed or exclusive not in (None, resource.exclusive) or (named and not is_new):
         return None
     if is_new:
         revisions = {role: people.revision_of(party) for role, party in named.items() if party}
@@ -54,7 +55,7 @@ def stored_versions(id_space: str, external_ids: Collection[str], midnight: date
     own = Lease.objects.filter(id_space=id_space, external_id__isnull=False, deleted_at=None)
     rows = own.filter(Q(due_at=None) | Q(due_at__gte=midnight), external_id__any=external_ids)
     # Most of these ids repeat, so each is read as text and parsed once.
-    columns = ("external_id", *VERSION, *TIMES, *(Cast(name, TextField()) for name in RELATED))
+    columns: tuple[Any, ...] = ("external_id", *VERSION, *TIMES, *(Cast(name, TextField()) for name in RELATED))
 
     @cache
     def related(*texts: str | None) -> tuple[Resource, dict[str, UUID | None]]:
