@@ -29,7 +29,7 @@ ARRAY_AS_JSON = {UUID, str, int, bool, date, type(None)}
 PLAIN_FIELDS = (models.CharField, models.TextField, models.IntegerField, models.BooleanField)
 
 Field = models.Field[Any, Any]
-Adapter = Callable[[Sequence[Any], Any], Sequence[Any]]
+Adapter = Callable[[Sequence[Any], Any], Iterable[Any]]
 M = TypeVar("M", bound=models.Model)
 
 
@@ -76,32 +76,40 @@ def insert(objects: Sequence[models.Model]) -> None:
         obj._state.adding, obj._state.db = False, alias
 
 
+class _Shared(list[Any]):
+    """A column that the caller gave as one value. It is converted, or encrypted, once."""
+
+
 def insert_columns(model: type[models.Model], columns: Mapping[str, Sequence[Any]], **shared: Any) -> None:
     """Insert rows that are never needed as objects. Each has one value of each column, and the shared ones."""
     _check_names(model, columns.keys() | shared.keys())
     if count := len(next(iter(columns.values()))):
-        every = {**columns, **{name: [value] * count for name, value in shared.items()}}
+        every = {**columns, **{name: _Shared([value] * count) for name, value in shared.items()}}
         _insert(router.db_for_write(model), model, [every[field.attname] for field in model._meta.concrete_fields])
 
 
 def _insert(alias: str, model: type[models.Model], columns: Iterable[Sequence[Any]]) -> None:
     """`columns` are in the order of the model's fields."""
     db: Any = connections[alias]
-    fields, values = [], []
+    fields, lazy = [], []
     for (field, adapter), column in zip(_adapters(model, db.vendor), columns, strict=True):
         # Both drivers spend as long on a NULL as on a value, and about half of a new row is NULL.
         if not (field.null and column[0] is None and _is_constant(column)):
             fields.append(field)
-            values.append(adapter(column, db) if adapter else column)
+            if adapter and type(column) is _Shared:
+                lazy.append([*adapter(column[:1], db)] * len(column))
+            else:
+                lazy.append(adapter(column, db) if adapter else column)
     target = f'"{model._meta.db_table}" ({", ".join(_quoted(fields))})'
-    many = len(values[0]) >= MANY
+    many = len(column) >= MANY
     if many and db.vendor == "postgresql":
         statement = f"COPY {target} FROM STDIN (FORMAT BINARY)"
         with db.cursor() as cursor, db.wrap_database_errors, cursor.copy(statement) as copy:
             copy.set_types([_type(field, db) for field in fields])
-            for row in zip(*values, strict=True):
+            for row in zip(*lazy, strict=True):  # The server stores the first rows while later ones are encrypted.
                 copy.write_row(row)
     else:
+        values = list(map(list, lazy))
         slots = [_sqlite_slot(column) if many else "%s" for column in values]
         bound = (column for column, slot in zip(values, slots, strict=True) if slot == "%s")
         _execute(db, f"INSERT INTO {target} VALUES ({', '.join(slots)})", list(zip(*bound, strict=True)))  # noqa: S608
@@ -235,7 +243,7 @@ def _columns(objects: Sequence[models.Model], fields: Sequence[Field]) -> Iterat
 
 def _adapt(field: Field, values: Sequence[Any], db: Any) -> Sequence[Any]:
     adapter = _adapter(field, db.vendor)
-    return values if adapter is None else adapter(values, db)
+    return values if adapter is None else list(adapter(values, db))
 
 
 @cache
@@ -244,7 +252,7 @@ def _adapter(field: Field, vendor: str) -> Adapter | None:
     if isinstance(field, models.ForeignKey):
         return _adapter(field.target_field, vendor)
     if isinstance(field, EncryptedField):
-        return lambda values, db: list(map(field.get_prep_value, values)) if any(values) else [b""] * len(values)
+        return lambda values, db: map(field.get_prep_value, values) if any(values) else [b""] * len(values)
     if isinstance(field, PLAIN_FIELDS):
         return None
     if isinstance(field, models.UUIDField):
@@ -255,7 +263,9 @@ def _adapter(field: Field, vendor: str) -> Adapter | None:
 
 
 def _prepared(field: Field, values: Sequence[Any], db: Any) -> list[Any]:
-    if values and values[0] in (None, [], {}) and _is_constant(values):
+    # In JSON, only empty values are sure to be written alike where they compare equal: 1 equals True.
+    is_json = isinstance(field, models.JSONField)
+    if values and (values[0] in (None, [], {}) or (type(values[0]) is tuple and not is_json)) and _is_constant(values):
         prepared = field.get_db_prep_save(values[0], db)
         if hasattr(prepared, "dumps"):  # psycopg's wrapper for JSON, which COPY writes out again for each row.
             prepared = type(prepared)(values[0], dumps=orjson.dumps)

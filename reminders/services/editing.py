@@ -11,7 +11,7 @@ from django.conf import settings
 from accounts.auth.scopes import Scope
 from accounts.channels import CHANNELS
 from accounts.fallback import check_fallback
-from accounts.hours.outlines import load_outlines
+from accounts.hours.outlines import Outline, load_outlines
 from accounts.preferences.categories import REMINDERS, CategoryCheck
 from accounts.services.groups import require_groups
 from accounts.services.organisation import load_calendar
@@ -39,6 +39,10 @@ _READ_AHEAD = (REACHED_BY_EMAIL.format(category=f"'{REMINDERS}'"), ANY_ENDPOINT)
 
 def user_deleted() -> Conflict:
     return Conflict("This reminder's user has been deleted.", code="user_deleted")
+
+
+def _zone_of(user: Outline | None) -> str:
+    return (user.timezone if user else "") or settings.DEFAULT_TIMEZONE
 
 
 def clean_rule(text: str) -> str:
@@ -77,18 +81,19 @@ class Editor:
         self._library = Library(values.get("template_name", "") for values in items)
 
     def build(self, values: dict[str, Any], now: datetime) -> Reminder:
-        user_id = values.get("user_id") or self.actor.user_id
+        caller = self.actor.user_id
+        user_id = values.get("user_id") or caller
         if user_id is None:
             raise Invalid("Say whose reminder this is. An API key is not a user.", field="user_id")
-        personal = user_id == self.actor.user_id
+        personal = caller is not None and user_id == caller
         if not personal and not self._for_anyone:
             self.actor.require(Scope.REMINDER_WRITE, field="user_id")
-        self._require_user(user_id, "user_id")
+        user = self._require_user(user_id, "user_id")
         fields = self._clean(values, user_id)
-        fields |= start_values(values["trigger_time"], values.get("timezone") or self._zone_of(user_id))
+        fields |= start_values(values["trigger_time"], values.get("timezone") or _zone_of(user))
         fields.update(user_id=user_id, personal=personal, id_space=self._id_space, created_at=now, updated_at=now)
         reminder = bulk.build(Reminder, **fields)
-        reached_by_email, self.has_listeners = self._users[user_id].extra
+        reached_by_email, self.has_listeners = user.extra
         reminder.user_gets_email = bool(reached_by_email) and reminder.category == REMINDERS
         if needs_calendar(reminder):
             reminder.working_calendar = self._calendar
@@ -139,7 +144,7 @@ class Editor:
         fields = values.copy()
         for name, clean in CLEANERS.items():
             if name in fields:
-                fields[name] = clean(fields[name]) if fields[name] or name == "recurrence" else ()
+                fields[name] = clean(fields[name]) if fields[name] else "" if name == "recurrence" else ()
         if fields.get("recipients"):
             fields["recipients"] = tuple(each for each in fields["recipients"] if each != str(user_id))
         if "working_days" in fields:
@@ -151,17 +156,16 @@ class Editor:
     def _start(self, reminder: Reminder, values: dict[str, Any]) -> dict[str, Any]:
         """The stored form of the start, once a new `trigger_time` or `timezone` is applied."""
         moment = values.get("trigger_time") or given_start(reminder)
-        start = start_values(moment, values.get("timezone", reminder.timezone) or self._zone_of(reminder.user_id))
+        zone = values.get("timezone", reminder.timezone) or _zone_of(self._users.get(reminder.user_id))
+        start = start_values(moment, zone)
         if moment.tzinfo and (moment, start["timezone"]) == (reminder.trigger_time, reminder.timezone):
             del start["local_time"]  # The caller is handing back what they read. A start at a skipped 02:30 stays so.
         return start
 
-    def _zone_of(self, user_id: UUID) -> str:
-        return (user_id in self._users and self._users[user_id].timezone) or settings.DEFAULT_TIMEZONE
-
-    def _require_user(self, user_id: UUID, field: str) -> None:
-        if user_id not in self._users:
-            raise Invalid(f"There is no user {user_id}.", field=field, plain="That person has been deleted.")
+    def _require_user(self, user_id: UUID, field: str) -> Outline:
+        if user := self._users.get(user_id):
+            return user
+        raise Invalid(f"There is no user {user_id}.", field=field, plain="That person has been deleted.")
 
     def _check(self, reminder: Reminder, changed: Iterable[str]) -> None:
         # Rights come first, so that a refusal says nothing about which users and templates exist.
