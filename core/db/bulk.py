@@ -91,7 +91,8 @@ def insert_columns(model: type[models.Model], columns: Mapping[str, Sequence[Any
 def _insert(alias: str, model: type[models.Model], columns: Iterable[Sequence[Any]]) -> None:
     """`columns` are in the order of the model's fields."""
     db: Any = connections[alias]
-    fields, lazy = [], []
+    fields = []
+    lazy: list[Iterable[Any]] = []
     for (field, adapter), column in zip(_adapters(model, db.vendor), columns, strict=True):
         # Both drivers spend as long on a NULL as on a value, and about half of a new row is NULL.
         if not (field.null and column[0] is None and _is_constant(column)):

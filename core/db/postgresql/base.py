@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import psycopg
 from django.db.backends.postgresql import base, operations
-from django.db.utils import DatabaseErrorWrapper, OperationalError
+from django.db.utils import DatabaseErrorWrapper, NotSupportedError, OperationalError
 from django.utils.functional import cached_property
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
@@ -148,6 +148,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
             connection.prepare_threshold = PREPARE_AFTER if self._keeps_plans else None
             try:
                 self._prepare_cursor(cursor).execute(statement, params)  # type: ignore[attr-defined]
+            except NotSupportedError:
+                self.close_at = 0  # A migration has changed a column's type. Only a new connection gets over that.
+                raise
             finally:
                 connection.prepare_threshold = None
             result: Any = cursor.pgresult

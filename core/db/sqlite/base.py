@@ -65,7 +65,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         with self.cursor() as cursor:
             cursor.execute(statement, params)
             with self.wrap_database_errors:
-                return cursor.fetchall()
+                return list(cursor.fetchall())
 
     def commit(self) -> None:
         super().commit()  # If this fails, a rollback follows.

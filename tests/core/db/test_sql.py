@@ -1,7 +1,9 @@
 """Hand-written SELECTs give what the ORM gives."""
 
+from contextlib import closing
+
 import pytest
-from django.db import connection, transaction
+from django.db import NotSupportedError, connection, transaction
 from django.utils.connection import ConnectionDoesNotExist
 
 from accounts.models import ApiKey, User
@@ -97,3 +99,17 @@ def test_a_plan_for_a_small_table_is_dropped_once_it_may_have_grown(db, monkeypa
         cursor.execute("INSERT INTO growing SELECT generate_series(2, 5000)")
     monkeypatch.setattr("core.db.postgresql.base.PLANS_LAST", 0)
     assert scans_for_look_ups() == 0
+
+
+@pytest.mark.postgresql
+def test_a_connection_is_replaced_once_a_migration_has_changed_what_it_prepared(db):
+    other = connection.copy()
+    with closing(other), other.cursor() as cursor:
+        cursor.execute("CREATE TEMPORARY TABLE changing (name varchar(5))")
+        for _ in range(4):
+            other.run_prepared("SELECT name FROM changing", [])
+        cursor.execute("DO 'BEGIN ALTER TABLE changing ALTER name TYPE text; END'")  # Unseen by the driver.
+        with pytest.raises(NotSupportedError):
+            other.run_prepared("SELECT name FROM changing", [])
+        other.close_if_unusable_or_obsolete()
+        assert other.connection is None
