@@ -51,15 +51,16 @@ def create_user(values: dict[str, Any], *, actor: Actor) -> User:
 
 
 @transaction.atomic(savepoint=False)
-def create_users(items: Sequence[dict[str, Any] | Problem], *, actor: Actor) -> list[User | Problem]:
+def create_users(items: Sequence[dict[str, Any] | Problem], *, actor: Actor, country: str = "") -> list[User | Problem]:
+    """`country` is that of phone numbers that have no code, in place of the organisation's."""
     actor.require(Scope.USER_WRITE)
     if sum(bool(values.get("password")) for values in records.accepted(items)) > MAX_PASSWORDS:
         raise Invalid(f"At most {MAX_PASSWORDS} users in one call can be given a password.", field="items")
     usernames: set[str] = set()
-    country = default_country(values.get("phone", "") for values in records.accepted(items))
+    country = country or default_country(values.get("phone", "") for values in records.accepted(items))
 
     def build(values: dict[str, Any]) -> User:
-        user = User(password=UNUSABLE_PASSWORD_PREFIX)
+        user = bulk.build(User, password=UNUSABLE_PASSWORD_PREFIX)
         _apply(user, values, actor, usernames, country)
         return user
 

@@ -121,7 +121,7 @@ class UserImporter(Importer):
                 edits[item.number] = item.stored.id, values
             else:  # This needs no right to change that user, who may be an administrator.
                 outcomes[item.number] = Outcome.UNCHANGED
-        created = create_users(list(new.values()), actor=self.actor)
+        created = create_users(list(new.values()), actor=self.actor, country=self._country)
         outcomes.update(zip(new, records.attempt_each(created, lambda _: Outcome.CREATED), strict=True))
         changes = update_users(list(edits.values()), actor=self.actor)
         verdicts = records.attempt_each(changes, lambda change: Outcome.of_change(change.fields))
@@ -216,11 +216,12 @@ class UserImporter(Importer):
         takes_default_zone = "timezone" in row or not item.stored or "timezone" in self.given
         if self.zone_name and takes_default_zone and not values.get("timezone"):
             values["timezone"] = self.zone_name
-        values = clean_values(values, item.stored, self._country)
+        if item.stored:  # A new user's values are cleaned as it is created.
+            values = clean_values(values, item.stored, self._country)
         if row.get("is_active") is not None:
             values["is_active"] = row["is_active"]
         if not item.stored:
-            if not any(values.get(name) for name in ("name", "email", "phone")):
+            if not any(strip_invisible(values.get(name, "")) for name in ("name", "email", "phone")):
                 raise Invalid("A user needs a name, an email address or a phone number.")
             values |= {"external_id": item.external_id, "id_space": self.id_space}
         return values | {"metadata": self.metadata(item)}

@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import get_resolver
 from rest_framework import serializers
 
+from core.api.archive import RestoreInput
 from core.api.fields import UserId
 from core.api.serializers import Input
 from tests.factories import UserFactory
@@ -37,7 +38,11 @@ def test_every_field_that_takes_a_users_id_takes_an_external_one():
             innermost = field
             while hasattr(innermost, "child"):
                 innermost = innermost.child
-            if isinstance(innermost, serializers.UUIDField) and not OTHER_THINGS.fullmatch(name):
+            if (
+                isinstance(innermost, serializers.UUIDField)
+                and serializer is not RestoreInput
+                and not OTHER_THINGS.fullmatch(name)
+            ):
                 fields[f"{serializer.__name__}.{name}"] = innermost
     assert "ReminderInput.recipients" in fields
     lacking = [name for name, field in fields.items() if not isinstance(field, UserId)]

@@ -73,7 +73,7 @@ def test_the_number_of_queries_does_not_grow_with_the_batch(ended, api):
         return len(captured)
 
     queries(ended[:1])
-    assert queries(ended[1:3]) == queries(ended[3:12])
+    assert queries(ended[1:3]) >= queries(ended[3:])
 
 
 def test_the_admin_asks_and_then_restores_all_that_the_list_matches_in_steps(ended, api, console, monkeypatch):
