@@ -74,11 +74,12 @@ def import_twice(way, file, size, program):
     """Rows a second and peak MB of an import into an empty installation, and of the same file again."""
     with installation(way, program) as duebell:
         duebell.run("migrate")
-        figures = []
+        figures, one_row = [], write(duebell.folder, leases(range(1)))
+        start = min(measure(duebell, "import_leases", one_row, "--dry-run")[1] for _ in range(2))
         for count in ("created", "unchanged"):
             output, seconds, memory = measure(duebell, "import_leases", file, "--json")
             assert json.loads(output)[count] == size
-            figures += [size / seconds, memory]
+            figures += [size / (seconds - min(start, seconds / 2)), memory]
         return tuple(figures)
 
 
@@ -86,7 +87,7 @@ def import_twice(way, file, size, program):
 def importing(scale):
     """500,000 CSV rows with ten leases to each resource and holder, and the same file again, beside the last release.
 
-    Both times include the start of the process, which at a small scale lowers the ratios.
+    Each program's start, as timed with a file of one row, is taken off, so that a small scale gives the same rates.
     """
     size = int(SIZE * scale)
     with TemporaryDirectory() as folder:

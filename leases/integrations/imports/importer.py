@@ -37,7 +37,7 @@ from leases.integrations.imports.tenancies import (
     sort_tenancies,
     stop_renewal,
 )
-from leases.integrations.imports.versions import stored_versions, version_after
+from leases.integrations.imports.versions import stored_versions, version_after, withhold_versions
 from leases.models import Lease
 from leases.scheduling import planning
 from leases.selectors import Policies, find_policy, policy_named
@@ -176,17 +176,9 @@ class LeaseImporter(Importer):
                 if switched or item.number in tenancies.corrected:
                     outcomes[item.number] = Outcome.UPDATED
         self._tally.add(tenancies, outcomes)
-        self._withhold_versions(items, tenancies, outcomes)
-        return [outcomes[item.number] for item in items]
-
-    def _withhold_versions(self, items: Sequence[Item], tenancies: Tenancies, outcomes: Mapping[int, object]) -> None:
-        """A row that has changed its lease, or that the summary speaks of, has to be applied the next time too."""
         mentioned = [*self._amounts.mentioned(), *self._contracts.mentioned(), *self._successors.mentioned()]
-        mentioned = [rows for rows in (*mentioned, self._naming_inactive, tenancies.doubtful) if rows]
-        for item in items:
-            is_plain = outcomes[item.number] in (Outcome.CREATED, Outcome.UNCHANGED)
-            if not is_plain or (mentioned and any(item.number in rows for rows in mentioned)):
-                item.version = None
+        withhold_versions(items, outcomes, [*mentioned, self._naming_inactive, tenancies.doubtful])
+        return [outcomes[item.number] for item in items]
 
     def due_today(self) -> str:
         return self._forecast.due_today(self.dry_run)

@@ -1,6 +1,6 @@
 """The version of a lease as an import sees it: with its resource, holder and manager, which a row names too."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -10,7 +10,7 @@ from django.db.models import Q, TextField
 from django.db.models.functions import Cast
 
 from core.db import bulk
-from core.transfer.imports.importer import Version
+from core.transfer.imports.importer import Item, Outcome, Version
 from leases.integrations.imports.parties import Named, Parties
 from leases.models import Lease, Resource
 
@@ -50,8 +50,16 @@ def version_after(
     return *own, lease.resource_id, lease.holder_id, lease.manager_id
 
 
+def withhold_versions(items: Sequence[Item], outcomes: Mapping[int, object], mentioned: list[Collection[int]]) -> None:
+    """A row that has changed its lease, or that the summary speaks of, has to be applied the next time too."""
+    mentioned, plain = [rows for rows in mentioned if rows], (Outcome.CREATED, Outcome.UNCHANGED)
+    for item in items:
+        if outcomes[item.number] not in plain or (mentioned and any(item.number in rows for rows in mentioned)):
+            item.version = None
+
+
 def stored_versions(id_space: str, external_ids: Collection[str], midnight: datetime) -> dict[str, tuple[Version, Any]]:
-    """Each with a lease that has only what the forecast reads. It reads all of one that is due today, so none is."""
+    """Each with as much of its lease as the forecast reads. One that is due today is needed whole, so is left out."""
     own = Lease.objects.filter(id_space=id_space, external_id__isnull=False, deleted_at=None)
     rows = own.filter(Q(due_at=None) | Q(due_at__gte=midnight), external_id__any=external_ids)
     # Most of these ids repeat, so each is read as text and parsed once.
