@@ -5,24 +5,26 @@ from accounts.auth.lockout import prune_failures
 from accounts.auth.logins import prune_logins
 from accounts.auth.sso import roles
 from accounts.hours import replanning
+from accounts.privacy import erasing
 from accounts.services.preferences import prune_mutes
 from core.db.sqlite.scrubbing import scrub
 from core.jobs import Duty, batches
 
 
 def prune() -> int:
-    pruned = prune_logins() + prune_failures() + prune_mutes() + issuing.prune_links()
+    pruned = prune_logins() + prune_failures() + prune_mutes() + issuing.prune_links() + erasing.finish_erasure()
     if not pruned:
         scrub()
     return pruned
 
 
 DESCRIPTION = (
-    "Deletes expired API logins, links, login failures and mutes, and what an erasure leaves in SQLite's file."
+    "Deletes expired API logins, links, login failures and mutes, and what an erasure leaves in SQLite's file. "
+    "Finishes an erasure that was cut short."
 )
 
 DUTIES = [
-    Duty("accounts.prune", DESCRIPTION, prune, every=600),
+    Duty(erasing.DUTY, DESCRIPTION, prune, every=600),
     Duty(mail.DUTY, "Emails invitations and password resets.", sending.send_next, every=60),
     Duty(roles.DUTY, "Takes away roles from groups that no sign-on has renewed.", roles.expire_next_role, every=600),
     Duty(

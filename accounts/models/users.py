@@ -42,6 +42,7 @@ class User(Record, AbstractBaseUser):
         null=True, editable=False
     )  # Signed into their feed's link. Clearing it revokes that.
     erased_at = models.DateTimeField(null=True, editable=False)
+    erasing_since = models.DateTimeField(null=True, editable=False)  # Only while an erasure in steps is unfinished.
 
     objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
 
@@ -53,6 +54,7 @@ class User(Record, AbstractBaseUser):
             models.Index(fields=["email_hash"], condition=Q(email_hash__isnull=False), name="user_email"),
             models.Index(fields=["phone_hash"], condition=Q(phone_hash__isnull=False), name="user_phone"),
             models.Index(fields=["name"], name="user_name"),
+            models.Index(fields=["erasing_since"], condition=Q(erasing_since__isnull=False), name="user_erasing"),
         ]
 
     def __str__(self) -> str:

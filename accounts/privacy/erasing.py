@@ -14,7 +14,7 @@ from django.utils import timezone
 from accounts import signals
 from accounts.auth.scopes import Scope
 from accounts.models import AccessLink, Device, HandOver, Identity, Login, Mute, PreferenceSet, SecondFactor, User
-from accounts.privacy.holdings import ANONYMOUS, Erasure, holdings, ids_of
+from accounts.privacy.holdings import ANONYMOUS, Erasure, Holding, holdings, ids_of
 from accounts.services.users import require_rights_of
 from core.actors import Actor
 from core.archive.editing import rewrite
@@ -22,16 +22,23 @@ from core.archive.finding import about, archived
 from core.db import bulk
 from core.db.locks import fetch_exclusively
 from core.db.sqlite.scrubbing import scrub_after_commit
+from core.db.transactions import indexed_transaction
 from core.errors import Forbidden
 from core.jobs.batches import in_batches
+from core.jobs.pace import Pace
 from core.models import AuditEntry, IdempotencyRecord, ImportSource, Upload, UploadPart
 from core.models.writes import BY_A_PERSON
 from core.observe import audit
 from core.transfer.uploads.storage import pieces
 
+DUTY = "accounts.prune"
+MAX_AT_ONCE = 1000  # Records that one transaction erases in a fraction of a second.
+
 BLANK: dict[str, object] = {
     **dict.fromkeys(("email", "phone", "slack", "timezone", "locale", "role", "id_space"), ""),
-    **dict.fromkeys(("email_hash", "phone_hash", "username", "external_id", "last_login", "calendar_key")),
+    **dict.fromkeys(
+        ("email_hash", "phone_hash", "username", "external_id", "last_login", "calendar_key", "erasing_since")
+    ),
     "name": ANONYMOUS,
     "password": UNUSABLE_PASSWORD_PREFIX,
     "is_active": False,
@@ -43,15 +50,61 @@ ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 GONE = {"code": "erased", "message": "This request was carried out. Its answer has been erased.", "details": []}
 
 
-@transaction.atomic
 def erase_person(user_id: UUID, *, actor: Actor) -> None:
-    """It cannot be undone. A user who was deleted, or erased before, can be erased too."""
+    """It cannot be undone. A user who was deleted, or erased before, can be erased too.
+
+    One who has many records is shut out at once and erased in steps, so that other work goes on in between.
+    """
     actor.require(Scope.USER_ADMIN)
-    user = fetch_exclusively(User.objects.all(), user_id)  # See `accounts.services.locks`.
-    if user.id == actor.user_id:
-        raise Forbidden("You cannot erase yourself.")
-    require_rights_of(user, actor)
-    erase_people([user], actor)
+    records = _numerous(user_id)
+    with transaction.atomic():
+        user = fetch_exclusively(User.objects.all(), user_id)  # See `accounts.services.locks`.
+        if user.id == actor.user_id:
+            raise Forbidden("You cannot erase yourself.")
+        require_rights_of(user, actor)
+        if sum(len(ids) for _, ids in records) <= MAX_AT_ONCE:
+            erase_people([user], actor)
+            return
+        _shut_out(user, actor)
+    _erase_in_steps(user_id, actor)
+
+
+def finish_erasure() -> int:
+    """Take up an erasure whose process may have died. If it has not, the two share the work."""
+    unfinished = User.objects.filter(erasing_since__isnull=False).order_by("erasing_since")
+    if user_id := unfinished.values_list("id", flat=True).first():
+        _erase_in_steps(user_id, Actor.sweep(DUTY))
+    return int(user_id is not None)
+
+
+def _numerous(user_id: UUID) -> list[tuple[Holding, list[UUID]]]:
+    """The lowest app first, or messages would be blanked with their sources only to be deleted next."""
+    return [(holding, holding.numerous(user_id)) for holding in reversed(holdings())]
+
+
+def _shut_out(user: User, actor: Actor) -> None:
+    """From here on they cannot log in, be found or be given anything, and what is written to them is blank."""
+    now = timezone.now()
+    times = {"deleted_at": user.deleted_at or now, "erased_at": now, "erasing_since": now, "updated_at": now}
+    User.objects.filter(id=user.id).update(is_active=False, **times, revision=F("revision") + 1)
+    Login.objects.filter(user=user).delete()
+    if user.is_active:
+        signals.users_deactivated.send(User, user_ids=[user.id], actor=actor)
+    audit.record(actor, "deleted", user)
+
+
+def _erase_in_steps(user_id: UUID, actor: Actor) -> None:
+    records = _numerous(user_id)
+    # First, since after a crash nothing would say that the records which are gone had been theirs.
+    _erase_stored_answers({str(key) for _, ids in records for key in ids})
+    for holding, ids in records:
+        for batch in Pace().batches(ids):
+            with indexed_transaction():
+                holding.erase_records(user_id, batch)
+    with transaction.atomic():  # The whole erasure, which finds whatever was written meanwhile.
+        user = fetch_exclusively(User.objects.all(), user_id)
+        if user.erasing_since:
+            erase_people([user], actor)
 
 
 def erase_people(people: Sequence[User], actor: Actor) -> None:

@@ -37,6 +37,14 @@ class Holding:
         """Runs in the erasure's transaction."""
         raise NotImplementedError
 
+    def numerous(self, user_id: UUID) -> list[UUID]:
+        """The ids of the records that one person may have very many of, in the order for `erase_records`."""
+        return []
+
+    def erase_records(self, user_id: UUID, ids: Collection[UUID]) -> None:
+        """Erase some of those, and all that is about them, in a transaction ahead of the erasure's own."""
+        raise NotImplementedError
+
     def still_needed(self) -> Q:
         """The users whom `purge` must leave alone, however long they have been inactive."""
         return Q()

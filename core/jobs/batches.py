@@ -18,6 +18,8 @@ from core.observe import metrics
 logger = logging.getLogger(__name__)
 
 BATCH_SIZE = 500  # Large enough to spread each query's cost, small enough to hold SQLite's write lock briefly.
+BACKLOG_AFTER = timedelta(seconds=0.25)  # A full batch that is later than this has a backlog behind it.
+NEWCOMERS_SHARE = 0.1  # Of such a batch. The rest goes to the oldest rows, so they are never starved.
 RETRY_AFTER_ERROR = timedelta(minutes=1)
 DATABASE_TROUBLE = (OperationalError, InterfaceError)
 
@@ -33,19 +35,29 @@ def process_due(
     *,
     size: int = BATCH_SIZE,
     lock: tuple[str, ...] = ("self",),
+    newcomers: Callable[[QuerySet[S], S], QuerySet[S]] | None = None,
 ) -> int:
     """Pass one batch of due rows to `handle`, which must move their `due_at` on. Return how many there were.
 
     `rows` is ordered as the work should be taken. `lock` can add relations in `select_related` to lock as well.
     If the batch raises, each row is handled alone, and one that still raises keeps its error and waits a minute.
+
+    With `newcomers`, work that falls due behind a backlog need not wait for all of it. It is given the due rows and the
+    batch's last one, and returns those that may take a share of the batch. See `latest`.
     """
     now = timezone.now()
     due = rows.filter(due_at__lte=now)
 
+    def take(candidates: QuerySet[S], count: int) -> list[S]:
+        return list(candidates.select_for_update(skip_locked=True, no_key=True, of=lock)[:count])
+
     @collector_paused()
     def run(candidates: QuerySet[S]) -> int:
         with indexed_transaction(brief=True):
-            batch = list(candidates.select_for_update(skip_locked=True, no_key=True, of=lock)[:size])
+            batch = take(candidates, size)
+            share = int(size * NEWCOMERS_SHARE)
+            if newcomers and share and len(batch) == size and now - (batch[-1].due_at or now) > BACKLOG_AFTER:
+                batch = (take(newcomers(candidates, batch[-1]), share) + batch)[:size]
             if recovered := [row for row in batch if row.error_at]:
                 rows.model._default_manager.filter(pk__in=[row.pk for row in recovered]).update(error="", error_at=None)
                 for row in recovered:
@@ -72,6 +84,11 @@ def process_due(
             logger.exception("%s %s could not be handled", rows.model._meta.verbose_name, key)
             due.filter(pk=key).update(error=repr(error), error_at=now, due_at=now + RETRY_AFTER_ERROR)
     return len(keys)
+
+
+def latest(due: QuerySet[S], last: S) -> QuerySet[S]:
+    """The rows that fell due after `last`, newest first: the same index, read from its other end."""
+    return due.filter(due_at__gt=last.due_at).order_by("-due_at")
 
 
 def next_due(rows: QuerySet[Any], horizon: datetime) -> datetime | None:

@@ -7,7 +7,9 @@ from itertools import chain
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Coalesce
+from django.utils import timezone
 
 from accounts.channels import Channel
 from accounts.models import Category, Organisation
@@ -16,7 +18,7 @@ from accounts.selectors.recipients import Recipient, load_recipients
 from accounts.services.organisation import load_organisation
 from core import files
 from core.db import bulk, sql
-from core.jobs.batches import process_due
+from core.jobs.batches import latest, process_due
 from core.values.hours import Span
 from notifications import outbox, wording
 from notifications.calendars.invitations import attach_event
@@ -34,6 +36,7 @@ from notifications.states import Priority, Reason, Status
 from notifications.templating.library import Library
 from notifications.templating.rendering import BadTemplate
 
+MAX_NEWCOMERS = 16  # Looked at for each batch of a backlog. Each costs a walk through its user's messages.
 CLAIM_FIELDS = ["status", "reason", "due_at", "updated_at", "waits_for", "claims", "counted", "default_send_by"]
 
 
@@ -41,6 +44,20 @@ def queue(*channels: str) -> QuerySet[Notification]:
     # Naming every priority lets the index jump to the due rows of each, past all that are not due yet.
     rows = Notification.objects.filter(priority__in=Priority.values, channel__in=channels)
     return rows.order_by("priority", "due_at") if len(channels) == 1 else rows
+
+
+def _newcomers(due: QuerySet[Notification], last: Notification) -> QuerySet[Notification]:
+    """The newest messages of the backlog's own priority. None overtakes an earlier one to the same person."""
+    newest = latest(due.filter(priority=last.priority), last).values_list("id", "user")[:MAX_NEWCOMERS]
+    firsts = {user: key for key, user in newest if user}  # Each person's earliest among them.
+    if not firsts:
+        return due.none()
+    # The comparisons are hidden from the planner, which might otherwise walk the backlog in place of one user's rows.
+    own = Notification.objects.filter(user=OuterRef("user"))
+    earlier = own.alias(at=Coalesce("due_at", "due_at"), way=Coalesce("channel", "channel"))
+    earlier = earlier.filter(at__lt=OuterRef("due_at"), way=last.channel)
+    chosen = Notification.objects.filter(id__any=list(firsts.values())).alias(at=Coalesce("due_at", "due_at"))
+    return chosen.filter(~Exists(earlier), at__lte=timezone.now()).order_by()
 
 
 def claim(channel: str, size: int) -> tuple[int, list[Attempt]]:
@@ -53,7 +70,7 @@ def claim(channel: str, size: int) -> tuple[int, list[Attempt]]:
         attempts.update((attempt.row.id, attempt) for attempt in batch.run())
         still_due.update(row.id for row in batch.left)
 
-    taken = process_due(queue(channel), handle, size=size)
+    taken = process_due(queue(channel), handle, size=size, newcomers=_newcomers)
     return taken - len(still_due), list(attempts.values())
 
 

@@ -1,8 +1,9 @@
 """A person's messages are destroyed. Messages to others about them keep their outcome and lose their wording."""
 
+from collections.abc import Collection
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from accounts.auth.scopes import Scope
 from accounts.models import User
@@ -10,7 +11,7 @@ from accounts.privacy.holdings import ANONYMOUS, Erasure, Holding, export_rows, 
 from core import files
 from core.actors import Actor
 from core.archive.editing import discard, rewrite
-from core.archive.finding import about, archived
+from core.archive.finding import about, archived, archived_own
 from core.archive.kinds import Values
 from core.db import bulk
 from core.files.store import exported_within_limit
@@ -50,21 +51,45 @@ class Notifications(Holding):
     def erase(self, erasure: Erasure) -> None:
         users = erasure.users
         batches = _leave_batches(set(map(str, users)))  # First, since it waits for a part that is becoming messages.
-        own, old = Notification.objects.filter(user__any=users), archived(users, "notification")
-        own_ids = ids_of(own.select_for_update(), old)
-        batches.update(filter(None, own.values_list("source_id", flat=True)))
-        batches.update(filter(None, old.values_list("subject_id", flat=True)))
-        bulk.delete(Notification, "user", users)
-        discard(own_ids)
-        own_ids |= _destroy_copies(own_ids)
-        own_ids |= copied_addresses.forget(_own_emails(erasure))
-        files.release(own_ids)
+        own_ids = _destroy(Notification.objects.filter(user__any=users), archived(users, "notification"))
+        copies = copied_addresses.forget(_own_emails(erasure))
+        files.release(copies)
         _blank_batches_for_one(batches)
-        groups.stop(erasure.ids)
-        _blank_messages_about(erasure.ids)
+        forget_sources(erasure.ids)
         _forget_addresses(erasure)
         Pause.objects.filter(by__in=erasure.names).update(by=ANONYMOUS)
-        erasure.ids |= own_ids
+        erasure.ids |= own_ids | copies
+
+    def numerous(self, user_id: UUID) -> list[UUID]:
+        own = Notification.objects.filter(user=user_id).values_list("id", "digest")
+        items_first = sorted(own, key=lambda row: (row[1] is None, row[0]))
+        return [key for key, _ in items_first] + sorted(ids_of(archived_own([user_id], "notification")))
+
+    def erase_records(self, user_id: UUID, ids: Collection[UUID]) -> None:
+        # Locked first, so that no digest among them takes in a further item.
+        locked = ids_of(Notification.objects.filter(id__any=ids).select_for_update())
+        items = ids_of(Notification.objects.filter(digest__any=locked, digest__isnull=False))
+        _destroy(Notification.objects.filter(id__any=locked | items), ArchivedRecord.objects.filter(id__any=ids))
+
+
+def forget_sources(ids: set[UUID]) -> None:
+    """Stop and blank every message about these erased records."""
+    groups.stop(ids)
+    _blank_messages_about(ids)
+
+
+def _destroy(own: QuerySet[Notification], old: QuerySet[ArchivedRecord]) -> set[UUID]:
+    """Delete these live and archived messages with their copies and files, and return the ids of all."""
+    live = dict(own.select_for_update().values_list("id", "source_id"))
+    sources = live | dict(old.values_list("id", "subject_id"))
+    ids = set(sources)
+    for some in in_batches(live):
+        bulk.delete(Notification, "id", some)
+    discard(ids)
+    ids |= _destroy_copies(ids)
+    files.release(ids)
+    _blank_batches_for_one(set(filter(None, sources.values())))
+    return ids
 
 
 def _export_files(user: User, messages: list[Values]) -> list[Values]:

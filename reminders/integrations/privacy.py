@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -12,6 +13,7 @@ from core.archive.kinds import Values
 from core.db import bulk
 from core.jobs.batches import in_batches
 from core.models.archive import ArchivedRecord
+from notifications.integrations.privacy import forget_sources
 from reminders.calendars.keys import Key
 from reminders.models import Confirmation, ErasedAttendee, Occurrence, Reminder
 
@@ -38,13 +40,28 @@ class Reminders(Holding):
         own = Reminder.objects.filter(user__any=erasure.users)
         # Locked first, so that none of them moves into the archive between the two looks.
         ids = ids_of(own.select_for_update(), archived_own(erasure.users, "reminder"))
-        _keep_out_of_imports(own)
-        for batch in in_batches(ids):
-            bulk.delete(Occurrence, "reminder", batch)
-            bulk.delete(Confirmation, "reminder", batch)
-            bulk.delete(Reminder, "id", batch)
-        discard(ids | belonging_to(ids))
+        _destroy(own, ids)
         erasure.ids |= ids
+
+    def numerous(self, user_id: UUID) -> list[UUID]:
+        return sorted(ids_of(Reminder.objects.filter(user=user_id), archived_own([user_id], "reminder")))
+
+    def erase_records(self, user_id: UUID, ids: Collection[UUID]) -> None:
+        listed = Reminder.objects.filter(id__any=ids)
+        # One that was handed over since it was listed is someone else's.
+        others = {key for key, user in listed.select_for_update().values_list("id", "user") if user != user_id}
+        own = set(ids) - others
+        _destroy(Reminder.objects.filter(id__any=own), own)
+        forget_sources(own)
+
+
+def _destroy(live: QuerySet[Reminder], ids: set[UUID]) -> None:
+    _keep_out_of_imports(live)
+    for batch in in_batches(ids):
+        bulk.delete(Occurrence, "reminder", batch)
+        bulk.delete(Confirmation, "reminder", batch)
+        bulk.delete(Reminder, "id", batch)
+    discard(ids | belonging_to(ids))
 
 
 def _keep_out_of_imports(own: QuerySet[Reminder]) -> None:

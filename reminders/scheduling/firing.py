@@ -36,7 +36,7 @@ def _waiting() -> QuerySet[Reminder]:
 
 
 def fire_due_reminders() -> int:
-    return batches.process_due(_waiting(), _fire)
+    return batches.process_due(_waiting(), _fire, newcomers=batches.latest)
 
 
 def next_due(horizon: datetime) -> datetime | None:

@@ -1,0 +1,72 @@
+"""Bulk work takes turns with the rest."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from accounts.models import User
+from accounts.privacy import erasing
+from accounts.tasks import prune
+from notifications import outbox
+from notifications.delivery.claiming import claim
+from notifications.models import Notification
+from notifications.outbox.drafts import Draft
+from notifications.states import Priority
+from reminders.integrations.privacy import Reminders
+from reminders.models import Reminder
+from reminders.scheduling.firing import fire_due_reminders
+
+
+def waiting(user, seconds, count=1, **options):
+    then = timezone.now() - timedelta(seconds=seconds)
+    draft = Draft(user_id=user.id, channels=["in_app"], wording={"text": "Hi"}, send_at=then, **options)
+    return {row.id for row in outbox.enqueue([draft] * count)}
+
+
+def claimed():
+    claim("in_app", 20)
+    return set(Notification.objects.filter(sent_at__isnull=False).values_list("id", flat=True))
+
+
+def remind(api, user, when, count=1):
+    items = [{"user_id": str(user.id), "title": "Hi", "trigger_time": when.isoformat()}] * count
+    return [result["id"] for result in api.post("/reminders/bulk", {"items": items}, expect=200)["results"]]
+
+
+def test_a_message_behind_a_backlog_shares_the_next_batch_with_the_oldest(owner, outsider):
+    backlog, newcomer = waiting(owner, 60, 50), waiting(outsider, 1)
+    sent = claimed()
+    assert (sent - backlog, len(sent)) == (newcomer, 20)
+
+
+def test_a_message_overtakes_neither_its_own_users_nor_a_higher_priority(owner, outsider):
+    backlog = waiting(owner, 60, 50)
+    waiting(owner, 1)
+    waiting(outsider, 1, priority=Priority.LOW.value)
+    assert claimed() < backlog
+
+
+def test_a_reminder_behind_a_backlog_fires_in_the_next_batch(api, clock, owner, outsider):
+    remind(api, owner, clock.ahead(minutes=1), 510)
+    [newcomer] = remind(api, outsider, clock.ahead(minutes=2))
+    clock.advance(minutes=3)
+    assert fire_due_reminders() == 500
+    assert Reminder.objects.get(id=newcomer).last_fired_at
+
+
+def test_an_erasure_that_is_cut_short_has_shut_the_user_out_and_finishes_by_itself(api, clock, owner, monkeypatch):
+    remind(api, owner, clock.ahead(minutes=1), 3)
+    waiting(owner, 0, 3)
+    monkeypatch.setattr(erasing, "MAX_AT_ONCE", 2)
+    with monkeypatch.context() as patch:
+        patch.setattr(Reminders, "erase_records", lambda *args: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            erasing.erase_person(owner.id, actor=erasing.Actor.sweep("test"))
+    api.get(f"/users/{owner.id}", expect=404)
+    assert (Reminder.objects.count(), Notification.objects.count()) == (3, 0)
+    waiting(owner, 0)
+    prune()
+    user = User.objects.get(id=owner.id)
+    assert (user.name, user.email, user.erasing_since) == ("Erased user", "", None)
+    assert (Reminder.objects.count(), Notification.objects.count()) == (0, 0)
