@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from argparse import ArgumentParser
+from importlib import import_module
 from typing import Any
 
 from celery import bootsteps, signals
@@ -35,7 +36,15 @@ class Command(ClusterCommand):
             raise CommandError(f"No such queue: {', '.join(sorted(unknown))}. There are: {', '.join(DUTIES)}.")
         sync_environment_provider()
         os.environ["CELERY_SKIP_CHECKS"] = "1"  # They would load the whole web application into each worker.
+        _preload()
         processes.supervise(lambda: work(names), options["processes"] or processes.default_count())
+
+
+def _preload() -> None:
+    """Import what Celery would import in each process, before they fork, so that they share its pages."""
+    for name in ("apps.worker", "concurrency.solo", "worker.components", "worker.consumer", "worker.strategy"):
+        import_module(f"celery.{name}")
+    import_module("kombu.transport.redis")
 
 
 class Listening(bootsteps.StartStopStep):
