@@ -2,7 +2,7 @@
 
 import time
 
-from benchmarks.harness import Figure, benchmark, create_users, installation
+from benchmarks.harness import CHECKOUT, Figure, against_release, benchmark, create_users, installation, released
 from benchmarks.seeding import sql
 from tests.support.servers import wait_until
 
@@ -16,24 +16,36 @@ def cpu_seconds(processes):
     return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
+def at_rest(way, seconds, program=CHECKOUT):
+    """Seconds to start, per cent of a core, and megabytes as resident and as proportional set size."""
+    with installation(way, program) as duebell:
+        duebell.start()
+        duebell.stop()
+        began = time.perf_counter()
+        duebell.start()
+        ready = time.perf_counter() - began
+        create_users(duebell.api, 10)
+        duebell.http.get("/admin/login/")
+        time.sleep(3)
+        processes = duebell.family()
+        before = cpu_seconds(processes)
+        time.sleep(seconds)
+        cpu = (cpu_seconds(processes) - before) / seconds * 100
+        return ready, cpu, megabytes(processes), sum(process.memory_full_info().pss for process in processes) / 1e6
+
+
 @benchmark
 def idle(scale):
     """Both ways of running with nothing to do, after a few requests. PostgreSQL and Redis are not counted."""
-    for way, memory, cpu in (("embedded", 150, 2), ("cluster", 700, 5)):
-        with installation(way) as duebell:
-            duebell.start()
-            duebell.stop()
-            began = time.perf_counter()
-            duebell.start()
-            yield Figure(f"Ready, {way}", time.perf_counter() - began, "s", at_most=3 if way == "embedded" else None)
-            create_users(duebell.api, 10)
-            duebell.http.get("/admin/login/")
-            time.sleep(3)
-            processes, seconds = duebell.family(), 20 * scale
-            before = cpu_seconds(processes)
-            time.sleep(seconds)
-            yield Figure(f"CPU, {way}", (cpu_seconds(processes) - before) / seconds * 100, "% core", at_most=cpu)
-            yield Figure(f"Memory, {way}", megabytes(processes), "MB", at_most=memory)
+    ready, cpu, resident, _ = at_rest("embedded", 20 * scale)
+    yield Figure("Ready, embedded", ready, "s", at_most=3)
+    yield Figure("CPU, embedded", cpu, "% core", at_most=2)
+    yield Figure("Resident memory, embedded", resident, "MB", at_most=150)
+    ready, cpu, _, ours = at_rest("cluster", 20 * scale)
+    yield Figure("Ready, cluster", ready, "s")
+    yield Figure("CPU, cluster", cpu, "% core", at_most=5)
+    *_, theirs = at_rest("cluster", 1, released())
+    yield from against_release("Proportional set size, cluster", theirs, ours, "MB", at_most=0.6)
 
 
 @benchmark

@@ -68,7 +68,7 @@ def drain(duebell, *lists):
     for _ in range(2):
         time.sleep(PROBE_EVERY)
         for path in (*lists, "/notifications?status=pending"):
-            while duebell.api.get(f"{path}&limit=1", expect=200)["results"]:
+            while duebell.api.get(f"{path}&page_size=1", expect=200)["results"]:
                 time.sleep(PROBE_EVERY / 3)
 
 

@@ -55,6 +55,7 @@ def test_a_reminder_behind_a_backlog_fires_in_the_next_batch(api, clock, owner, 
     assert Reminder.objects.get(id=newcomer).last_fired_at
 
 
+@pytest.mark.django_db(transaction=True)
 def test_an_erasure_that_is_cut_short_has_shut_the_user_out_and_finishes_by_itself(api, clock, owner, monkeypatch):
     remind(api, owner, clock.ahead(minutes=1), 3)
     waiting(owner, 0, 3)

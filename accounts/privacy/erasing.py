@@ -14,7 +14,7 @@ from django.utils import timezone
 from accounts import signals
 from accounts.auth.scopes import Scope
 from accounts.models import AccessLink, Device, HandOver, Identity, Login, Mute, PreferenceSet, SecondFactor, User
-from accounts.privacy.holdings import ANONYMOUS, Erasure, Holding, holdings, ids_of
+from accounts.privacy.holdings import ANONYMOUS, Erasure, holdings, ids_of
 from accounts.services.users import require_rights_of
 from core.actors import Actor
 from core.archive.editing import rewrite
@@ -50,23 +50,22 @@ ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 GONE = {"code": "erased", "message": "This request was carried out. Its answer has been erased.", "details": []}
 
 
+@transaction.atomic
 def erase_person(user_id: UUID, *, actor: Actor) -> None:
     """It cannot be undone. A user who was deleted, or erased before, can be erased too.
 
     One who has many records is shut out at once and erased in steps, so that other work goes on in between.
     """
     actor.require(Scope.USER_ADMIN)
-    records = _numerous(user_id)
-    with transaction.atomic():
-        user = fetch_exclusively(User.objects.all(), user_id)  # See `accounts.services.locks`.
-        if user.id == actor.user_id:
-            raise Forbidden("You cannot erase yourself.")
-        require_rights_of(user, actor)
-        if sum(len(ids) for _, ids in records) <= MAX_AT_ONCE:
-            erase_people([user], actor)
-            return
+    user = fetch_exclusively(User.objects.all(), user_id)  # See `accounts.services.locks`.
+    if user.id == actor.user_id:
+        raise Forbidden("You cannot erase yourself.")
+    require_rights_of(user, actor)
+    if sum(len(holding.numerous(user.id, MAX_AT_ONCE + 1)) for holding in holdings()) <= MAX_AT_ONCE:
+        erase_people([user], actor)
+    else:
         _shut_out(user, actor)
-    _erase_in_steps(user_id, actor)
+        transaction.on_commit(lambda: _erase_in_steps(user.id, actor))
 
 
 def finish_erasure() -> int:
@@ -75,11 +74,6 @@ def finish_erasure() -> int:
     if user_id := unfinished.values_list("id", flat=True).first():
         _erase_in_steps(user_id, Actor.sweep(DUTY))
     return int(user_id is not None)
-
-
-def _numerous(user_id: UUID) -> list[tuple[Holding, list[UUID]]]:
-    """The lowest app first, or messages would be blanked with their sources only to be deleted next."""
-    return [(holding, holding.numerous(user_id)) for holding in reversed(holdings())]
 
 
 def _shut_out(user: User, actor: Actor) -> None:
@@ -94,7 +88,8 @@ def _shut_out(user: User, actor: Actor) -> None:
 
 
 def _erase_in_steps(user_id: UUID, actor: Actor) -> None:
-    records = _numerous(user_id)
+    # The lowest app first, or messages would be blanked with their sources only to be deleted next.
+    records = [(holding, holding.numerous(user_id)) for holding in reversed(holdings())]
     # First, since after a crash nothing would say that the records which are gone had been theirs.
     _erase_stored_answers({str(key) for _, ids in records for key in ids})
     for holding, ids in records:

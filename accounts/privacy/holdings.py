@@ -37,8 +37,11 @@ class Holding:
         """Runs in the erasure's transaction."""
         raise NotImplementedError
 
-    def numerous(self, user_id: UUID) -> list[UUID]:
-        """The ids of the records that one person may have very many of, in the order for `erase_records`."""
+    def numerous(self, user_id: UUID, limit: int | None = None) -> list[UUID]:
+        """The ids of the records that one person may have very many of, in the order for `erase_records`.
+
+        `limit` applies to each table.
+        """
         return []
 
     def erase_records(self, user_id: UUID, ids: Collection[UUID]) -> None:

@@ -60,10 +60,10 @@ class Notifications(Holding):
         Pause.objects.filter(by__in=erasure.names).update(by=ANONYMOUS)
         erasure.ids |= own_ids | copies
 
-    def numerous(self, user_id: UUID) -> list[UUID]:
-        own = Notification.objects.filter(user=user_id).values_list("id", "digest")
+    def numerous(self, user_id: UUID, limit: int | None = None) -> list[UUID]:
+        own = Notification.objects.filter(user=user_id).values_list("id", "digest")[:limit]
         items_first = sorted(own, key=lambda row: (row[1] is None, row[0]))
-        return [key for key, _ in items_first] + sorted(ids_of(archived_own([user_id], "notification")))
+        return [key for key, _ in items_first] + sorted(ids_of(archived_own([user_id], "notification")[:limit]))
 
     def erase_records(self, user_id: UUID, ids: Collection[UUID]) -> None:
         # Locked first, so that no digest among them takes in a further item.

@@ -43,8 +43,10 @@ class Reminders(Holding):
         _destroy(own, ids)
         erasure.ids |= ids
 
-    def numerous(self, user_id: UUID) -> list[UUID]:
-        return sorted(ids_of(Reminder.objects.filter(user=user_id), archived_own([user_id], "reminder")))
+    def numerous(self, user_id: UUID, limit: int | None = None) -> list[UUID]:
+        return sorted(
+            ids_of(Reminder.objects.filter(user=user_id)[:limit], archived_own([user_id], "reminder")[:limit])
+        )
 
     def erase_records(self, user_id: UUID, ids: Collection[UUID]) -> None:
         listed = Reminder.objects.filter(id__any=ids)
