@@ -22,7 +22,7 @@ from core.archive.finding import about, archived
 from core.db import bulk
 from core.db.locks import fetch_exclusively
 from core.db.sqlite.scrubbing import scrub_after_commit
-from core.db.transactions import indexed_transaction
+from core.db.transactions import indexed_reads, indexed_transaction
 from core.errors import Forbidden
 from core.jobs.batches import in_batches
 from core.jobs.pace import Pace
@@ -91,7 +91,8 @@ def _erase_in_steps(user_id: UUID, actor: Actor) -> None:
     # The lowest app first, or messages would be blanked with their sources only to be deleted next.
     records = [(holding, holding.numerous(user_id)) for holding in reversed(holdings())]
     # First, since after a crash nothing would say that the records which are gone had been theirs.
-    _erase_stored_answers({str(key) for _, ids in records for key in ids})
+    with indexed_reads():
+        _erase_stored_answers({str(key) for _, ids in records for key in ids})
     for holding, ids in records:
         for batch in Pace().batches(ids):
             with indexed_transaction():
