@@ -94,7 +94,7 @@ def plan_pull(root: Path, *, delete: bool, built_in: bool) -> Changes:
     changes = Changes({}, [])
     for kind in KINDS:
         files, stored = _read(root, kind), kind.stored()
-        taken = [path for path, _ in files.values()]
+        names = folder.Names(kind.name, (path for path, _ in files.values()))
         for key in stored | files:
             row = stored.get(key)
             if key in files:
@@ -104,7 +104,7 @@ def plan_pull(root: Path, *, delete: bool, built_in: bool) -> Changes:
             elif getattr(row, "is_stock", False) and not built_in:
                 continue  # Left out of the folder, it goes on following each release's wording.
             else:
-                taken.append(path := folder.new_path(kind.name, key, taken))
+                path = names.new_path(key)
             if row or delete:
                 after = folder.as_files(path, kind.written(row))
                 changes.add({each: folder.read_text(root, each) for each in after}, after)
@@ -126,11 +126,11 @@ def push(root: Path, *, delete: bool, actor: Actor, agreed: Changes | None) -> C
                 with _blame(path):
                     row, _ = kind.put(values, actor=actor)
                 changes.add(*(folder.as_files(path, kind.written(each)) for each in (stored.get(key), row)))
-        taken = [path for path, _ in files.values()]
+        names = folder.Names(kind.name, (path for path, _ in files.values()))
         # Versions go before the template that stands in for them.
         for key, row in reversed(stored.items()) if (root / kind.name).is_dir() else ():
             if key not in files and not kind.is_built_in(row):
-                taken.append(path := folder.new_path(kind.name, key, taken))
+                path = names.new_path(key)
                 if delete:
                     changes.add(folder.as_files(path, kind.written(row)), folder.as_files(path, {}))
                     with _blame(path):

@@ -4,7 +4,8 @@ Each is a YAML file with the API's fields. A template's HTML lies beside it, und
 """
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -43,14 +44,22 @@ def as_files(path: Path, values: Values) -> dict[Path, str]:
     return {path: text, path.with_suffix(".html"): f"{values['html']}\n" if "html" in values else ""}
 
 
-def new_path(kind: str, words: Collection[str], taken: Collection[Path]) -> Path:
-    """A name that every system allows, and that differs from those taken in more than case."""
-    stem = re.sub(r"[^\w.-]", "_", ".".join(filter(None, words))).encode()[:200].decode(errors="ignore").lower()
-    if stem.startswith((".", "-")) or _WINDOWS_DEVICE.match(stem):
-        stem = f"_{stem}"
-    used = {str(path.with_suffix("")).casefold() for path in taken}
-    paths = (Path(kind, f"{stem}{f'-{number}' if number > 1 else ''}.yaml") for number in range(1, len(used) + 2))
-    return next(path for path in paths if str(path.with_suffix("")).casefold() not in used)
+class Names:
+    """The file names that are taken in one kind's subfolder."""
+
+    def __init__(self, kind: str, paths: Iterable[Path]) -> None:
+        self._kind = kind
+        self._taken = {str(path.with_suffix(".yaml")).casefold() for path in paths}
+
+    def new_path(self, words: Collection[str]) -> Path:
+        """Take a name that every system allows, and that differs from the others in more than case."""
+        stem = re.sub(r"[^\w.-]", "_", ".".join(filter(None, words))).encode()[:200].decode(errors="ignore").lower()
+        if stem.startswith((".", "-")) or _WINDOWS_DEVICE.match(stem):
+            stem = f"_{stem}"
+        paths = (Path(self._kind, f"{stem}{f'-{number}' if number > 1 else ''}.yaml") for number in count(1))
+        path = next(each for each in paths if str(each).casefold() not in self._taken)
+        self._taken.add(str(path).casefold())
+        return path
 
 
 def list_files(folder: Path, kind: str) -> list[Path]:
