@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from leases.models import Lease, NoticePolicy, Pool, Resource
-from leases.pools.board import open_bookings
 from leases.scheduling.bookings import Booking
 from leases.selectors import Policies
 
-MAX_POOLS = 200
 FREE, IN_USE, CLEANUP, OUT = "free", "in_use", "cleanup", "out_of_service"
 
 
@@ -53,19 +53,29 @@ def pooled(resources: QuerySet[Resource]) -> QuerySet[Resource]:
 
 
 def overviews(resources: QuerySet[Resource], now: datetime) -> list[Overview]:
-    """The pools that these resources make up, by name, in five queries."""
-    types = list(pooled(resources).order_by("type").values_list("type", flat=True).distinct()[:MAX_POOLS])
-    found = list(pooled(resources).filter(type__in=types).defer("description", "metadata").order_by("name", "id"))
+    """All the pools that these resources make up, by name, in four queries."""
+    rows = _with_first_bookings(pooled(resources), now).defer("description", "metadata")
+    found = list(rows.order_by("type", "name", "id"))
     policies, bookings = Policies(each.policy_id for each in found), defaultdict(list)
-    for lease in open_bookings(each.id for each in found).defer("notes", "metadata", "cancel_reason"):
-        if lease.runs_on(now):
-            bookings[lease.resource_id].append(lease)
-    waiting = dict(Pool.objects.filter(type__in=types).values_list("type", "waiting"))
-    pools = {name: Overview(name, [], waiting.get(name, 0)) for name in types}
-    for resource in found:
-        policy = policies.of(Lease(resource=resource))
-        pools[resource.type].places.append(_place(resource, policy, bookings[resource.id], now))
-    return [pool for pool in pools.values() if pool.places]
+    ids = {key for each in found for key in (each.first_booking, each.second_booking, each.open_booking) if key}
+    for lease in Lease.objects.filter(id__any=ids, ended_at=None).defer("notes", "metadata", "cancel_reason"):
+        bookings[lease.resource_id].append(lease)
+    waiting, pools = dict(Pool.objects.filter(waiting__gt=0).values_list("type", "waiting")), []
+    for name, own in groupby(found, attrgetter("type")):
+        places = [_place(each, policies.of_resource(each), bookings[each.id], now) for each in own]
+        pools.append(Overview(name, places, waiting.get(name, 0)))
+    return pools
+
+
+def _with_first_bookings(resources: QuerySet[Resource], now: datetime) -> QuerySet[Any]:
+    """Bookings never overlap, so the present one and the next are among the two that end first and one with no end."""
+    booked = Lease.objects.filter(resource=OuterRef("id"), ended_at=None, exclusive=True).order_by("ends_at")
+    ending = booked.filter(ends_at__gt=now).values("id")
+    return resources.annotate(
+        first_booking=Subquery(ending[:1]),
+        second_booking=Subquery(ending[1:2]),
+        open_booking=Subquery(booked.filter(ends_at=None).values("id")[:1]),
+    )
 
 
 def _place(resource: Resource, policy: NoticePolicy, leases: Iterable[Lease], now: datetime) -> Place:
