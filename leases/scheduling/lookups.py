@@ -40,6 +40,14 @@ def next_starts(resource_id: UUID, after: datetime) -> list[datetime]:
     return [start for (start,) in rows if start]
 
 
+def later_starts(resource_ids: set[UUID], after: datetime) -> list[tuple[datetime, UUID]]:
+    """The start and the resource of each booking that has not ended, and reaches past this time."""
+    booked = 'resource_id = ANY(%s) AND ended_at IS NULL AND t."exclusive"'
+    clauses = (f"{booked} AND ends_at IS NULL", f"{booked} AND ends_at > %s")
+    rows = sql.select_values(Lease, ("starts_at", "resource"), clauses, resource_ids, resource_ids, after)
+    return [(start, resource_id) for start, resource_id in rows if start]
+
+
 def last_bookings(resource_id: UUID, after: datetime) -> list[Any]:
     """Rows of `COLUMNS`: the booking with the latest end after this time, and any that has no end."""
     return sql.select_values(Lease, COLUMNS, (_OPEN_ENDED, _ENDING_LAST), resource_id, resource_id, after)

@@ -8,10 +8,11 @@ from django.test.utils import CaptureQueriesContext
 
 from core.errors import Conflict
 from leases.models import Lease
-from leases.scheduling import bookings
+from leases.scheduling import bookings, grace
 from leases.services.creating import create_lease, create_leases
 from tests.factories import SETUP, ResourceFactory
 from tests.leases.steps import HOUR
+from tests.support.steps import counted_steps
 
 
 def book_hours(resource, hours, clock):
@@ -43,19 +44,44 @@ def test_creating_renewing_and_refusing_take_no_more_steps_with_more_bookings(ap
     policy = policy_with(grace_seconds=HOUR)
 
     def steps(count):
-        van, taken = ResourceFactory(policy_id=policy.id), []
+        van = ResourceFactory(policy_id=policy.id)
         book_hours(van, range(1, count), clock)
-        connection.connection.set_progress_handler(lambda: taken.append(1), 10)
-        try:
+        with counted_steps() as taken:
             lease = api.post("/leases", {"resource_id": van.id, "duration_seconds": 60}, expect=201)
             api.post(f"/leases/{lease['id']}/renew", {"duration_seconds": 120}, expect=200)
             api.post("/leases", {"resource_id": van.id, "ends_at": None}, expect=409)
-        finally:
-            connection.connection.set_progress_handler(None, 0)
         assert Lease.objects.get(id=lease["id"]).grace_until == clock.now + timedelta(hours=1)
         return len(taken)
 
     assert steps(10) * 1.1 > steps(300)
+
+
+@pytest.mark.sqlite
+def test_moving_a_lease_and_listing_the_pool_take_no_more_steps_with_more_bookings(api, clock, policy_with):
+    policy = policy_with(grace_seconds=HOUR)
+
+    def steps(count):
+        van = ResourceFactory(policy_id=policy.id, type=f"van {count}")
+        book_hours(van, [1, *range(3, count)], clock)
+        first, second = van.leases.order_by("ends_at")[:2]
+        with counted_steps() as taken:
+            api.patch(f"/leases/{second.id}", {"starts_at": clock.ahead(minutes=150)}, expect=200)
+            assert api.get("/pools", resource_type=van.type, expect=200)["pools"][0]["counts"]["free"] == 1
+        assert van.leases.get(id=first.id).grace_until == clock.now + timedelta(minutes=150)
+        return len(taken)
+
+    assert steps(10) * 1.1 > steps(300)
+
+
+def test_a_bulk_call_fits_the_grace_before_it_and_loads_no_earlier_booking(clock, policy_with, monkeypatch):
+    van = ResourceFactory(policy_id=policy_with(grace_seconds=HOUR).id)
+    book_hours(van, range(1, 50), clock)
+    load, loaded = grace._load, []
+    monkeypatch.setattr(grace, "_load", lambda *arguments: loaded.extend(found := load(*arguments)) or found)
+    book_hours(van, [50, 51], clock)
+    assert len(loaded) == 3
+    ends = [(lease.grace_until - clock.now) / timedelta(hours=1) for lease in van.leases.order_by("ends_at")]
+    assert ends == [*range(2, 52), 53]
 
 
 @pytest.mark.postgresql
