@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 from accounts.channels import Channel
@@ -68,7 +69,8 @@ def decide(
     if blocked:
         return Verdict(Action.PARK, blocked)
     if limited_until:
-        if can_wait(row, limited_until) or (row.is_digest and row.personal):  # Its items run out one by one.
+        goes_at = _when_awake(row, recipient, window, limited_until)  # A limit may lift in their night.
+        if can_wait(row, goes_at) or (row.is_digest and row.personal):  # Its items run out one by one.
             return Verdict(Action.HOLD, Reason.RATE_LIMIT, limited_until)
         if row.personal:
             return TOO_LATE  # Or anyone could run up an SMS bill by giving their own reminders a short life.
@@ -107,18 +109,26 @@ def reason_to_wait(recipient: Recipient, moment: datetime) -> str:
     return (Reason.QUIET_HOURS if hours_of(recipient, None).night_at(moment) else Reason.SEND_WINDOW).value
 
 
+def _is_for_any_hour(row: Notification) -> bool:
+    return row.priority == Priority.HIGH or row.channel == Channel.IN_APP
+
+
+def _when_awake(row: Notification, recipient: Recipient | None, window: Span | None, moment: datetime) -> datetime:
+    """The first time from this moment on at which the recipient's hours let the message go."""
+    if recipient is None or row.personal or _is_for_any_hour(row):
+        return moment
+    return hours_of(recipient, window).next_open(moment)
+
+
 def _wait_for_recipient(
     row: Notification, recipient: Recipient, category: Category | None, now: datetime, window: Span | None
 ) -> Verdict | None:
     preferences = recipient.preferences
     if not (window or preferences.digests or preferences.quiet_hours or row.bundle):
         return None
-    if row.priority == Priority.HIGH or row.channel == Channel.IN_APP:
+    if _is_for_any_hour(row):
         return None
-
-    def when_awake(moment: datetime) -> datetime:
-        return moment if row.personal else hours_of(recipient, window).next_open(moment)
-
+    when_awake = partial(_when_awake, row, recipient, window)
     has_waited = row.is_digest and row.reason == Reason.DIGEST  # A bundle keeps its category, and is not merged again.
     if category and not (row.attempts or row.goes_alone or has_waited):
         chosen = None if category.required else preferences.next_digest(category.key, now, recipient.zone)

@@ -21,6 +21,8 @@ EXTRAS_BY_CHANNEL: dict[str, tuple[str, ...]] = {
     Channel.IN_APP: (*EXTRAS, "attachments"),
 }
 
+SINGLY = 3  # Someone who gets more than this at once gets them as a digest.
+
 
 @dataclass(slots=True, kw_only=True)
 class Draft:

@@ -12,7 +12,6 @@ from notifications.states import Priority
 from reminders.models import Occurrence, Reminder
 from reminders.scheduling.timetable import Firing, Timetable, last_useful_moment, repeats_within_a_day
 
-MAX_EVENTS = 24  # Of one reminder in one night.
 FIELDS = ["early_at", "moves"]
 # A change to one of these can change whose hours apply.
 DEPENDS_ON = frozenset(
@@ -133,7 +132,7 @@ class Planner:
         if not (chains and first and _can_go_early(reminder)):
             return []
         timetable, found = Timetable(reminder), []
-        for event in timetable.events_fired_for(first, first + FURTHEST_MOVE, MAX_EVENTS):
+        for event in timetable.events_fired_for(first, first + FURTHEST_MOVE):
             firings = {_slot(reminder, each): each for each in _pending(timetable, event, first)}
             for ways in chains:
                 found += [(move, firings[slot]) for move, slot in self.timing.chain_moves(ways, list(firings))]

@@ -1,5 +1,6 @@
 """The messages of a firing: who gets one, what it says, and taking it back."""
 
+from collections import Counter
 from collections.abc import Container, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -19,6 +20,7 @@ from notifications import outbox
 from notifications.models import Notification
 from notifications.outbox import Draft, groups, outcomes, timing
 from notifications.outbox.countdowns import Countdown
+from notifications.outbox.drafts import SINGLY
 from notifications.outbox.groups import offer_links
 from notifications.states import UNSETTLED, Reason, Status
 from reminders import wording
@@ -56,6 +58,11 @@ def send(
     silent = {reminder.user_id for reminder, occurrence in fired if occurrence.kind == Kind.ESCALATION}
     names = dict(User.objects.filter(id__any=silent).values_list("id", "name")) if silent else {}
     drafts = [draft for each in fired for draft in _drafts(*each, names, unreached, early.get(each[1].id, ()))]
+    sends = [_to_groups(*each, keys, names, unreached) for each in fired if (keys := groups_told(*each))]
+    if early:
+        ahead = [(reminder, occurrence) for reminder, occurrence in fired if occurrence.id in early]
+        sends += (_early_to_groups(*pair, each.timing) for pair in ahead for each in early[pair[1].id] if not each.way)
+        _bundle_series(ahead, [*drafts, *(each.draft for each in sends)])
     for draft in drafts if snoozed else ():
         if draft.source_id in snoozed and draft.timing and "stands_for" not in draft.timing:
             draft.timing = None
@@ -79,11 +86,15 @@ def send(
         asking.add_questions(rows, by_event)
         invitations.attach_events(rows, by_event)
     outbox.store(rows)
-    sends = [_to_groups(*each, keys, names, unreached) for each in fired if (keys := groups_told(*each))]
-    for reminder, occurrence in fired if early else ():
-        ahead = early.get(occurrence.id, ())
-        sends += (_early_to_groups(reminder, occurrence, each.timing) for each in ahead if not each.way)
     groups.tell(sends)
+
+
+def _bundle_series(ahead: Sequence[Fired], drafts: Sequence[Draft]) -> None:
+    """Where a whole night of one series goes early, it goes as a digest and not as a pile of texts."""
+    counts = Counter(reminder.id for reminder, _ in ahead)
+    bundled = {str(occurrence.id) for reminder, occurrence in ahead if counts[reminder.id] > SINGLY}
+    for draft in drafts:
+        draft.bundle = draft.event_id in bundled
 
 
 def _early_to_groups(reminder: Reminder, occurrence: Occurrence, when: dict[str, object]) -> groups.ToGroups:

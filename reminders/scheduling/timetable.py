@@ -57,12 +57,12 @@ class Timetable:
             (firing.at for lead in self.leads for firing in islice(self._firings(lead, instant), 1)), default=None
         )
 
-    def events_fired_for(self, first: datetime, until: datetime, most: int) -> list[datetime]:
-        """The events that have a lead time from `first` to `until`. Each lead time gives at most so many."""
+    def events_fired_for(self, first: datetime, until: datetime) -> list[datetime]:
+        """The events that have a lead time from `first` to `until`."""
         if not self.leads:
-            return [event for event in self.schedule.occurrences(most, first - TICK) if event <= until]
+            return self.schedule.occurrences(self.schedule.missed(first - TICK, until)[0], first - TICK)
         soon = (takewhile(lambda each: each.at <= until, self._firings(lead, first - TICK)) for lead in self.leads)
-        return sorted({firing.event for firings in soon for firing in islice(firings, most)})
+        return sorted({firing.event for firings in soon for firing in firings})
 
     def firings_for(self, event: datetime) -> list[Firing]:
         return [self._firing(lead, event) for lead in self.leads]

@@ -245,3 +245,19 @@ def test_one_that_is_still_in_time_in_the_morning_waits(book, run):
 def test_a_night_of_hourly_reminders_is_not_sent_in_the_evening(book, run):
     book(**PILL, recurrence="FREQ=HOURLY")
     assert run("01-04T21:30") == []
+
+
+def test_a_night_of_appointments_in_one_series_goes_the_evening_before_as_one_text(book, run, settings):
+    settings.HOURLY_LIMITS = {"sms": 5}
+    book(trigger_time="2027-01-04T21:20:00", lead_times=["10m"], recurrence="FREQ=MINUTELY;INTERVAL=20;COUNT=30")
+
+    assert run("01-05T08:00") == ["01-04T20:30 sms"]
+    assert Notification.objects.filter(status="digested").count() == 30
+
+
+def test_the_hourly_limit_holds_no_text_into_the_night(book, run, settings):
+    settings.HOURLY_LIMITS = {"sms": 1}
+    book()
+    book()
+
+    assert run("01-05T08:00") == ["01-04T20:30 sms"] * 2
