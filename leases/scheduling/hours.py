@@ -1,6 +1,7 @@
 """Fitting the last notices of leases to people's hours: which go before someone's night, and when."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -10,6 +11,7 @@ from accounts.preferences.categories import LEASES
 from leases.models import Lease, NoticePolicy, Status
 from leases.scheduling import planning
 from leases.scheduling.audience import audience
+from leases.scheduling.notices import IS_LAST
 from leases.selectors import Policies
 from notifications.outbox.landing import FURTHEST_MOVE, Slot
 from notifications.outbox.members import Audience, going_early, stand_ins
@@ -44,34 +46,56 @@ class Planner:
     def __init__(self, leases: Sequence[Lease], policies: Policies, now: datetime, *, only: UUID | None = None) -> None:
         """With `only`, that person is taken to be told of each, and nobody else is read."""
         self._policies = policies
-        told = [(each, policies.of(each), [only] if only else audience(each, policies)) for each in leases]
-        large = {
-            lease.id: Audience(keys, ids)
-            for lease, policy, ids in (told if policies.name_groups and not only else ())
-            if (keys := policies.large_groups(policy))
-        }
-        self._members = stand_ins(large, now)
-        if self._members:
-            told = [(lease, policy, [*ids, *self._members.get(lease.id, ())]) for lease, policy, ids in told]
-        outlines = load_outlines(user_id for _, _, ids in told for user_id in ids)
+        told = {each.id: [only] if only else audience(each, policies) for each in leases}
+        self._members: dict[UUID, set[UUID]] = defaultdict(set)  # Each stands in for a part of a large group.
+        self._second: dict[UUID, list[UUID]] = {}  # They get only the last notice of a deadline.
+        if not only:
+            self._add_others(leases, told, now)
+        outlines = load_outlines(user_id for ids in told.values() for user_id in ids)
         self._people: dict[UUID, list[UUID]] = {}
-        for lease, policy, ids in told:
+        for lease in leases:
+            policy, ids = policies.of(lease), told[lease.id]
             ways = (policy.channels, policy.fallback)
             if people := [key for key in ids if (outline := outlines.get(key)) and outline.may_keep_hours(*ways)]:
                 self._people[lease.id] = people
         self._timing = Timing(self._people, (key for ids in self._people.values() for key in ids), now)
 
+    def _add_others(self, leases: Sequence[Lease], told: dict[UUID, list[UUID]], now: datetime) -> None:
+        """Add to `told` the second people of deadlines, and stand-ins for large groups."""
+        policies = self._policies
+
+        def add_stand_ins(among: Sequence[Lease], keys_of: Callable[[NoticePolicy], list[str]]) -> None:
+            large = {each.id: Audience(keys, told[each.id]) for each in among if (keys := keys_of(policies.of(each)))}
+            for lease_id, ids in stand_ins(large, now).items():
+                self._members[lease_id].update(ids)
+                told[lease_id] = [*told[lease_id], *ids]
+
+        with_deadline = [each for each in leases if each.deadline_at]
+        for lease in with_deadline:
+            second = dict.fromkeys(policies.second_people(policies.of(lease)))
+            self._second[lease.id] = [key for key in second if key not in told[lease.id]]
+            told[lease.id] = [*told[lease.id], *self._second[lease.id]]
+        if policies.name_groups:
+            add_stand_ins(leases, policies.large_groups)
+            known = {each.id: len(told[each.id]) for each in with_deadline}
+            add_stand_ins(with_deadline, policies.large_second_group)
+            for lease_id, count in known.items():
+                self._second[lease_id] += told[lease_id][count:]
+
     def moves(self, lease: Lease) -> list[Move]:
         """Where the notices that are still owed land, for each person and channel that has hours."""
-        return [move for move, _ in self._moves(lease)]
+        return [move for move, _, _ in self._moves(lease)]
 
-    def _moves(self, lease: Lease) -> list[tuple[Move, Slot]]:
+    def _moves(self, lease: Lease) -> Iterator[tuple[Move, Slot, tuple[Slot, ...]]]:
+        """Each with its notice, and all the notices that its person is owed."""
         if not (people := self._people.get(lease.id)):
-            return []
+            return
         policy = self._policies.of(lease)
-        slots, since = _slots(lease, policy), max(self._timing.now, lease.starts_at or self._timing.now)
-        chains = (self._timing.ways(lease.id, each, LEASES, policy.channels, policy.fallback) for each in people)
-        return [each for ways in chains for each in self._timing.chain_moves(ways, slots, since)]
+        slots, since = tuple(_slots(lease, policy)), max(self._timing.now, lease.starts_at or self._timing.now)
+        for user_id in people:
+            owed = slots[-1:] if user_id in self._second.get(lease.id, ()) else slots
+            ways = self._timing.ways(lease.id, user_id, LEASES, policy.channels, policy.fallback)
+            yield from ((move, slot, owed) for move, slot in self._timing.chain_moves(ways, owed, since))
 
     def plan(self, lease: Lease) -> None:
         """Bring `due_at` forward to the first notice that goes early."""
@@ -82,15 +106,15 @@ class Planner:
 
     def take_early(self, lease: Lease) -> Iterator[tuple[Way | None, dict[str, Any]]]:
         """The way and the `timing` of each notice that is due to go early. One with no way is for large groups."""
-        moves = dict(self._moves(lease))
-        members, for_groups = set(self._members.get(lease.id, ())), set()
+        moves, for_groups = {move: (slot, owed) for move, slot, owed in self._moves(lease)}, set()
         for move, timing in self._timing.take_early(list(moves)):
-            if move.way.user_id in members:
-                for_groups.add(moves[move])
-            else:
-                yield move.way, timing
-        for slot in for_groups:
-            yield None, going_early(slot, _slots(lease, self._policies.of(lease)))
+            slot, owed = moves[move]
+            last = {IS_LAST: bool(lease.deadline_at) and slot == owed[-1]}
+            if move.way.user_id not in self._members.get(lease.id, ()):
+                yield move.way, timing | last
+            elif (slot, owed) not in for_groups:
+                for_groups.add((slot, owed))
+                yield None, going_early(slot, owed) | last
 
 
 def near(leases: Iterable[Lease], policies: Policies) -> list[Lease]:

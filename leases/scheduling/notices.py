@@ -31,9 +31,10 @@ from notifications import outbox
 from notifications.delivery.decision import ROOM_TO_SEND
 from notifications.outbox import groups, timing
 from notifications.outbox.countdowns import Countdown
+from notifications.outbox.drafts import SINGLY
 
-SINGLY = 3  # Someone who gets more than this at once gets them as a digest.
 DIGEST_HOUR = 10  # Of the administrators' daily digest. It follows the usual `send_hour`, to have that day's notices.
+IS_LAST = "is_last"  # In the `timing` of an early notice: whether it is the last of a deadline.
 WARNINGS = (wording.EXPIRING, wording.RENEWING, wording.DEADLINE)
 WITH_LINKS = (wording.EXPIRING, wording.RENEWING, wording.GRACE)
 OWN_TEMPLATE = {
@@ -80,7 +81,7 @@ def _audience(notice: Notice, policies: Policies) -> list[UUID]:
 
 def send(notices: Sequence[Notice], policies: Policies, now: datetime) -> None:
     """Put the notices into the outbox."""
-    if early := [notice for notice in notices if notice.early]:
+    if early := [notice._replace(escalates=notice.early[1][IS_LAST]) for notice in notices if notice.early]:
         outbox.enqueue(_Batch(early, policies, now).ahead_of_nights())
     if for_members := [notice for notice in early if notice.early and not notice.early[0]]:
         groups.tell(_Batch(for_members, policies, now).for_large_groups())

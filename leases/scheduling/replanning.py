@@ -121,15 +121,20 @@ def replan_hours_batch(after: UUID | None) -> UUID | None:
 
 def replan_for_users(user_ids: Collection[UUID], **kwargs: object) -> None:
     keys = set().union(*keys_by_user(user_ids).values())
-    named = set(NoticePolicy.objects.filter(also_notify__in=user_ids).values_list("id", flat=True))
+    naming = NoticePolicy.objects.filter(Q(also_notify__in=user_ids) | Q(escalate_to__in=user_ids))
+    named = set(naming.values_list("id", flat=True))
     for batch in keyset.batches(_warning(Q(holder__any=user_ids) | Q(manager__any=user_ids)), batches.BATCH_SIZE):
         _replan_hours(batch)
     if named or keys:
-        _replan_policies(lambda policy: policy.id in named or not keys.isdisjoint(policy.also_notify_groups))
+        _replan_policies(lambda policy: policy.id in named or not keys.isdisjoint(_groups_of(policy)))
 
 
 def replan_for_group(key: str, **kwargs: object) -> None:
-    _replan_policies(lambda policy: key in policy.also_notify_groups)
+    _replan_policies(lambda policy: key in _groups_of(policy))
+
+
+def _groups_of(policy: NoticePolicy) -> list[str]:
+    return [*policy.also_notify_groups, policy.escalate_to_group]
 
 
 def _replan_policies(concerned: Callable[[NoticePolicy], bool]) -> None:

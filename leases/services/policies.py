@@ -42,6 +42,7 @@ RENEWAL = {"renewal_term", "auto_renew_seconds", "auto_renew_ahead_seconds", "au
 PLANNED = {
     *TIMING,
     *AUDIENCE,
+    *("escalate_to_id", "escalate_to_group"),
     "grace_seconds",
     *RENEWAL,
     "payment_reminder_days",

@@ -115,7 +115,7 @@ def _write_page(sends: list[GroupSend], now: datetime) -> None:
         wanted = [user_id for user_id in ids if user_id not in without]
         own = (Draft(user_id=user_id, **shared) for user_id in wanted)
         if members.SLOTS in (shared.get("timing") or ()):
-            early.append((shared, wanted))
+            early.append((shared, wanted, send.context))
         elif send.context:
             rows += _personalised(prepare(list(own)), shared["source_type"], send.context)
         else:
@@ -127,11 +127,11 @@ def _write_page(sends: list[GroupSend], now: datetime) -> None:
             GroupSend.objects.filter(id=send.id).update(written_to=ids[-1], due_at=now)
     if rows := rows + prepare(drafts):
         store(rows)
-    for shared, wanted in sorted(early, key=lambda each: each[0]["source_id"]):
+    for shared, wanted, context in sorted(early, key=lambda each: each[0]["source_id"]):
         # Two sends of one source can overlap, and each has to see whom the other has told.
         advisory_lock("early messages", str(shared["source_id"]))
         if drafts := members.early_drafts(shared, wanted, now):
-            store(prepare(drafts))
+            store(_personalised(prepare(drafts), shared["source_type"], context) if context else prepare(drafts))
     bulk.delete(GroupSend, "id", finished)
     wake(DUTY)
 

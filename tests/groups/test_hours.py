@@ -116,3 +116,45 @@ def test_deleting_it_stops_an_early_send(api, join, plan, texts, clock, sweep): 
     api.delete(path)
 
     assert texts.until("01-05T09:00") == []
+
+
+def test_a_night_of_one_series_reaches_each_member_as_one_text(api, join, texts):  # noqa: F811
+    for name in "ABC":
+        join(name)
+    body = {"user_id": UserFactory(phone="").id, "title": "Round", "trigger_time": "2027-01-04T22:00:00Z"}
+    body |= {"recurrence": "FREQ=HOURLY;COUNT=4", "lead_times": ["10m"], "channels": ["sms"]}
+    api.post("/reminders", body | {"recipient_groups": ["crew"]}, expect=201)
+
+    texts.until("01-05T09:00")
+
+    assert texted() == ["A 20:30", "B 20:30", "C 20:30"]
+
+
+@pytest.mark.parametrize("named_later", [False, True])
+def test_second_people_get_the_last_notice_of_a_deadline_before_their_night(
+    api,
+    join,
+    texts,  # noqa: F811
+    clock,
+    named_later,
+):
+    for name in "ABC":
+        join(name)
+    boss = UserFactory(name="Boss", phone="+447400123458", timezone="UTC")
+    second = {"escalate_to_id": boss.id, "escalate_to_group": "crew"}
+    body = {"name": "Offices", "notice_seconds": [9000, 3600], "channels": ["sms"]}
+    policy = api.post("/notice-policies", body if named_later else body | second, expect=201)
+    manager = UserFactory(name="Manager", phone="+447400123459", timezone="Atlantic/Azores")
+    body = {"resource_id": ResourceFactory().id, "manager_id": manager.id, "policy_id": policy["id"]}
+    body |= {"starts_at": "2026-02-06", "term": "P1Y", "notice_period": "P1M", "renewal_term": "P1Y"}
+    assert api.post("/leases", body, expect=201)["cancel_by"] == "2027-01-05"
+    if named_later:
+        texts.until("01-05T12:00")
+        api.patch(f"/notice-policies/{policy['id']}", second, expect=200)
+
+    texts.until("01-05T23:59")
+
+    assert [each for each in texted() if "Manager" not in each] == ["A 20:30", "B 20:30", "Boss 20:30", "C 20:30"]
+    for row in Notification.objects.exclude(sent_at=None).exclude(user=manager):
+        assert "this is the last reminder" in row.content["text"]
+        assert "/decide/" in row.content["actions"][0]["url"]
