@@ -4,9 +4,11 @@ import json
 import tempfile
 import time
 from functools import cache, partial
+from statistics import median
 
 from benchmarks.harness import (
     RELEASE,
+    ROUNDS,
     Figure,
     against_release,
     benchmark,
@@ -14,7 +16,6 @@ from benchmarks.harness import (
     create_users,
     exactly_once,
     installation,
-    interleaved,
     peer,
     released,
 )
@@ -24,6 +25,7 @@ from tests.support.servers import PostgreSQL, Redis
 from tests.support.smtp import MailServer
 
 SIZE = 20_000
+OUT_OF_REACH = 0.85  # Of the best rate so far. A slower peer will not be the fastest, and is not run again.
 MARK = "9876543210"  # Stands for the number of a reminder.
 PEERS = {"django-post-office": "with_post_office", "PgQueuer": "with_pgqueuer", "Celery, a task each": "with_celery"}
 
@@ -38,7 +40,7 @@ def reminder(number):
 def fire_at_once(duebell, sink, users, fields=reminder):
     """Have one reminder for each user fall due at the same moment. Return the emails a second."""
     sink.reset()
-    due = int(time.time() + 3 + len(users) / 5000)
+    due = round(time.time() + 2 + len(users) / 5000, 3)
     items = [{"user_id": user, "trigger_time": due, "channels": ["email"], **fields(n)} for n, user in enumerate(users)]
     create_all(duebell.api, "reminders", items)
     assert time.time() < due, "The reminders were not all in before they fell due."
@@ -98,6 +100,18 @@ def peer_rate(module, size, write=letter, **settings):
         return size / (exactly_once(sink, [each["subject"] for each in letters])[-1].at - due)
 
 
+def race(*groups):
+    """Median rates as `interleaved` gives them, where only the fastest of each group matters."""
+    rates = {name: [] for group in groups for name in group}
+    for _ in range(ROUNDS):
+        for group in groups:
+            best = {name: max(rates[name], default=0) for name in group}
+            for name, run in group.items():
+                if best[name] >= OUT_OF_REACH * max(best.values()):
+                    rates[name].append(run())
+    return {name: median(each) for name, each in rates.items()}
+
+
 @benchmark
 def burst(scale):
     """20,000 distinct reminders due at once, sent by Duebell in both ways of running."""
@@ -115,7 +129,7 @@ def burst_against_peers(scale):
     same = {name: partial(peer_rate, module, size) for name, module in PEERS.items()}
     bare = {f"{name}, bare text": partial(run, bare_letter) for name, run in same.items()}
     duebell = partial(duebell_rate, "cluster", size)
-    rates = interleaved({**same, "now": duebell, RELEASE: partial(duebell, released()), **bare})
+    rates = race(same, {"now": duebell}, bare, {RELEASE: partial(duebell, released())})
     ours = rates["now"]
     for name in same | bare:
         yield Figure(name, rates[name], "emails/s")

@@ -59,9 +59,9 @@ def html_against_peer(scale):
         {
             "django-post-office": partial(post_office_rate, size),
             "Duebell, cluster": partial(duebell_rate, size, content=TEXT, html=HTML),
-            "Duebell, also inlining styles and making the text part": partial(duebell_rate, size, html=STYLES + HTML),
         }
     )
+    rates["Duebell, also inlining styles and making the text part, one run"] = duebell_rate(size, html=STYLES + HTML)
     for name, rate in rates.items():
         yield Figure(name, rate, "emails/s")
     ratio = rates["Duebell, cluster"] / rates["django-post-office"]

@@ -43,7 +43,7 @@ def webhooks(duebell, sink, users):
     move = "UPDATE notifications_notification SET due_at = to_timestamp(%s) WHERE channel = 'webhook' RETURNING 1"
     sql(duebell, move, 2 * 10**9)
     duebell.start("worker", "beat")
-    due = time.time() + 2 + len(users) / 10_000
+    due = time.time() + 2 + len(users) / 20_000
     sql(duebell, move, due)
     assert time.time() < due, "The events were not all in before they fell due."
     arrivals = sink.wait_for(len(users))
@@ -53,7 +53,7 @@ def webhooks(duebell, sink, users):
 
 def sms(duebell, sink, users):
     """A reminder for each user, so firing and wording are timed as well."""
-    due = int(time.time() + 3 + len(users) / 4000)
+    due = round(time.time() + 2 + len(users) / 5000, 3)
     items = ({"user_id": user, "trigger_time": due, "channels": ["sms"], **reminder(n)} for n, user in enumerate(users))
     create_all(duebell.api, "reminders", items)
     assert time.time() < due, "The reminders were not all in before they fell due."
@@ -95,11 +95,11 @@ def http_against_peer(scale):
         {
             "Duebell": partial(duebell_rates, CHECKOUT, sizes, bodies),
             "PgQueuer": lambda: tuple(peer_rate(kind, bodies[kind]) for kind in LABELS),
-            RELEASE: partial(duebell_rates, released(), sizes, {}),
         }
     )
-    for label, ours, theirs, before in zip(LABELS.values(), *rates.values(), strict=True):
-        yield Figure(f"{label}, {RELEASE}", before, "a second")
+    earlier = duebell_rates(released(), sizes, {})  # It takes longer than both of the others, and has no target.
+    for label, ours, theirs, before in zip(LABELS.values(), *rates.values(), earlier, strict=True):
+        yield Figure(f"{label}, {RELEASE}, one run", before, "a second")
         yield Figure(f"{label}, PgQueuer with aiohttp", theirs, "a second")
         yield Figure(f"{label}, Duebell", ours, "a second")
         yield Figure(f"{label}, against {RELEASE}", ours / before, "times")

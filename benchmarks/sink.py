@@ -10,12 +10,12 @@ It runs in a process of its own, takes questions on its standard input, and ends
 
 import asyncio
 import json
+import re
 import subprocess
 import sys
 import threading
 import time
 from email.header import decode_header, make_header
-from email.parser import HeaderParser
 from typing import Any, NamedTuple, Self, cast
 
 END_OF_BODY = b"\r\n.\r\n"
@@ -32,6 +32,13 @@ class Arrival(NamedTuple):
     at: float  # time.time() at the end of the body.
     message_id: str
     subject: str
+
+
+def _header(name: str, head: str) -> str:
+    """The standard library's parser would take longer than the burst did."""
+    found = re.search(rf"(?im)^{name}:(.*(?:\n[ \t].*)*)", head)
+    value = found[1].replace("\r\n", "").strip() if found else ""
+    return str(make_header(decode_header(value))).strip() if "=?" in value else value
 
 
 class Sink:
@@ -69,12 +76,9 @@ class Sink:
 
     def arrivals(self) -> list[Arrival]:
         """Every message in order of arrival, repeats included. Headers are parsed only now, after the timing."""
-        parser, arrivals = HeaderParser(), []
-        for at, head in self._ask("arrivals"):
-            headers = parser.parsestr(head)
-            subject = make_header(decode_header(headers.get("Subject", "").replace("\r\n", "")))
-            arrivals.append(Arrival(at, headers.get("Message-ID", "").strip(), str(subject).strip()))
-        return arrivals
+        return [
+            Arrival(at, _header("Message-ID", head), _header("Subject", head)) for at, head in self._ask("arrivals")
+        ]
 
     def reset(self) -> None:
         self._ask("reset")

@@ -15,15 +15,15 @@ django.setup()
 from django.core.mail import EmailMultiAlternatives, get_connection  # noqa: E402
 
 SENDER = "Duebell <duebell@localhost>"
-WARM_UP = 4  # Seconds between queueing and the due time, in which the workers start.
+WARM_UP = 2  # Seconds between queueing and the due time, in which the workers start.
 
 
 def letters():
     return json.loads(Path(sys.argv[1]).read_text())
 
 
-def announce_due_time():
-    due = time.time() + WARM_UP
+def announce_due_time(warm_up=WARM_UP):
+    due = time.time() + warm_up
     print(due, flush=True)
     return due
 

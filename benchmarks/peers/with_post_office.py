@@ -30,6 +30,6 @@ if settings.ATTACHMENT:
     shared = Attachment.objects.create(file=settings.ATTACHMENT, name=settings.ATTACHMENT, mimetype="application/pdf")
     shared.emails.set(Email.objects.values_list("id", flat=True))
 connection.cursor().execute("ANALYZE")
-mail.sleep_until(mail.announce_due_time())
+mail.announce_due_time(warm_up=0)  # It has no workers to start beforehand.
 with tempfile.TemporaryDirectory() as folder:
     send_queued_mail_until_done(f"{folder}/lock", processes=2)
