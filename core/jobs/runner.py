@@ -39,9 +39,11 @@ class Runner:
         for thread in self._threads.values():
             thread.start()
 
-    def wake(self, name: str) -> None:
+    def wake(self, name: str) -> bool:
+        """Return whether this process runs the duty."""
         if thread := self._threads.get(name):
             thread.woken.set()
+        return thread is not None
 
     def stop(self) -> None:
         """Let each sweep finish its batch."""

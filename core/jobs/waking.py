@@ -20,9 +20,12 @@ logger = logging.getLogger(__name__)
 PUBLISH_GAP = 0.02  # Wake-ups that arrive within this many seconds go out as one.
 
 
-def wake(name: str) -> None:
-    """Wake the duty once the current transaction has committed. This never blocks and never fails."""
-    transaction.on_commit(partial(_wake_now, name))
+def wake(name: str, *, others_too: bool = False) -> None:
+    """Wake the duty once the current transaction has committed. This never blocks and never fails.
+
+    A process that runs the duty wakes only its own, unless `others_too`. A second one would race it for the same rows.
+    """
+    transaction.on_commit(partial(_wake_now, name, others_too))
 
 
 def wake_for(name: str, due_times: Iterable[datetime | None]) -> None:
@@ -32,9 +35,9 @@ def wake_for(name: str, due_times: Iterable[datetime | None]) -> None:
         wake(name)
 
 
-def _wake_now(name: str) -> None:
-    runner.wake(name)
-    if settings.REDIS_URL:
+def _wake_now(name: str, others_too: bool) -> None:
+    runs_here = runner.wake(name)
+    if settings.REDIS_URL and (others_too or not runs_here):
         publisher.add(name)
 
 

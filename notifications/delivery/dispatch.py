@@ -24,7 +24,7 @@ def dispatch() -> int:
     if queue(*ALL_CHANNELS).filter(due_at__lte=horizon).exists():
         for channel in ALL_CHANNELS:
             if queue(channel).filter(due_at__lte=horizon).values("due_at")[:1]:
-                wake(sender_duty(channel))
+                wake(sender_duty(channel), others_too=True)
     return released
 
 

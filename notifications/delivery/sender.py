@@ -59,7 +59,7 @@ class Sender:
                 if count < size:
                     next_claim = time.monotonic() + POLL
                 else:
-                    wake(sender_duty(self.channel))  # There is more, so other workers should join in.
+                    wake(sender_duty(self.channel), others_too=True)  # There is more, so they should join in.
             if not self._connections.busy and not self._concluded:
                 self._let_go()
                 return handled

@@ -63,6 +63,18 @@ def test_a_write_wakes_a_duty_after_its_commit(start):
     assert sweeps.next() > before_commit
 
 
+def test_a_wake_up_goes_through_redis_only_where_another_process_is_needed(start, settings, monkeypatch):
+    published = []
+    monkeypatch.setattr("core.jobs.waking.publisher.add", published.append)
+    start(Duty("here", "", Sweeps(), every=None))
+    settings.REDIS_URL = "redis://127.0.0.1/0"
+    wake("here")
+    wake("elsewhere")
+    assert published == ["elsewhere"]
+    wake("here", others_too=True)
+    assert published == ["elsewhere", "here"]
+
+
 def test_duties_that_fail_or_stall_are_no_harm_to_the_others(start):
     def failing_once(error):
         sweeps, errors = Sweeps(), [error]
