@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import cache, lru_cache, partial
+from itertools import islice
 from operator import itemgetter
 from typing import Any, TypeVar
 from uuid import UUID
@@ -23,6 +24,7 @@ from core.values.localtime import DAYS_KEPT
 
 FEW = 2  # Up to this many rows, prepared statements cost less than `executemany`.
 MANY = 10  # For fewer rows than this, COPY's extra round trip, or a statement of their own, costs more than it saves.
+COPY_ROWS = 500  # The server stores these while the next are encrypted and encoded.
 MAX_VARIABLES = 1000  # For one list. SQLite takes 32,766 in a statement, unless it was built for more.
 SQLITE_BLANKS = {str: "''", bytes: "x''", int: "0", bool: "0"}
 ARRAY_AS_JSON = {UUID, str, int, bool, date, type(None)}
@@ -104,11 +106,10 @@ def _insert(alias: str, model: type[models.Model], columns: Iterable[Sequence[An
     target = f'"{model._meta.db_table}" ({", ".join(_quoted(fields))})'
     many = len(column) >= MANY
     if many and db.vendor == "postgresql":
-        statement = f"COPY {target} FROM STDIN (FORMAT BINARY)"
-        with db.cursor() as cursor, db.wrap_database_errors, cursor.copy(statement) as copy:
-            copy.set_types([_type(field, db) for field in fields])
-            for row in zip(*lazy, strict=True):  # The server stores the first rows while later ones are encrypted.
-                copy.write_row(row)
+        types, rows = [_type(field, db) for field in fields], zip(*lazy, strict=True)
+        with db.writing_behind():
+            for _ in range(0, len(column), COPY_ROWS):
+                db.copy_rows(target, types, islice(rows, COPY_ROWS))
     else:
         values = list(map(list, lazy))
         slots = [_sqlite_slot(column) if many else "%s" for column in values]
@@ -131,7 +132,7 @@ def update(objects: Sequence[models.Model], names: Iterable[str]) -> None:
     """Write the named fields of objects of one model."""
     if not objects:
         return
-    db = connections[router.db_for_write(type(objects[0]))]
+    db: Any = connections[router.db_for_write(type(objects[0]))]
     meta = objects[0]._meta
     fields: list[Any] = [*map(meta.get_field, names), meta.pk]
     columns = [_adapt(field, column, db) for field, column in zip(fields, _columns(objects, fields), strict=True)]
@@ -149,13 +150,12 @@ def update(objects: Sequence[models.Model], names: Iterable[str]) -> None:
         else:
             arrays[target] = (f"%s::{_type(field, db)}[]", _array(column))
     assignments = ", ".join(f"{target} = {'%s' if target in shared else 'v.' + target}" for target in targets)
-    with db.cursor() as cursor:
-        cursor.execute(
-            f'UPDATE "{meta.db_table}" AS t SET {assignments} '  # noqa: S608
-            f"FROM unnest({', '.join(cast for cast, _ in arrays.values())}) AS v({', '.join(arrays)}) "
-            f"WHERE t.{key} = v.{key}",
-            [*shared.values(), *(values for _, values in arrays.values())],
-        )
+    db.write(
+        f'UPDATE "{meta.db_table}" AS t SET {assignments} '  # noqa: S608
+        f"FROM unnest({', '.join(cast for cast, _ in arrays.values())}) AS v({', '.join(arrays)}) "
+        f"WHERE t.{key} = v.{key}",
+        [*shared.values(), *(values for _, values in arrays.values())],
+    )
 
 
 def delete(model: type[models.Model], name: str, values: Iterable[Any]) -> int:

@@ -62,6 +62,15 @@ def inserts_together() -> AbstractContextManager[None]:
     return db.inserts_together() if db.vendor == "postgresql" else nullcontext()
 
 
+def writing_behind() -> AbstractContextManager[None]:
+    """Let this block go on while PostgreSQL stores a batch from `bulk`. It is all one transaction.
+
+    Statements still run in order. The error of such a write is raised by the next one, or at the end of the block.
+    """
+    db: Any = connections[DEFAULT_DB_ALIAS]
+    return db.writing_behind() if db.vendor == "postgresql" else nullcontext()
+
+
 def _database(model: type[models.Model], lock: str) -> str:
     return router.db_for_write(model) if lock else router.db_for_read(model)
 

@@ -1,6 +1,6 @@
 """The steps of a lease's life, and writing down all that they cause in a few queries for a whole batch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -11,21 +11,22 @@ from django.utils import timezone
 from core.actors import Actor
 from core.db import bulk, sql
 from core.jobs import wake_for
-from core.observe import audit, logs, metrics
+from core.jobs.batches import in_batches
+from core.observe import audit, logs
 from leases import wording
 from leases.contracts import dates
-from leases.integrations import monitoring
-from leases.models import Decision, EventType, Lease, LeaseEvent, Resource, Status
+from leases.models import Decision, EventType, Lease, Resource, Status
 from leases.payments.rent import follow_leases
 from leases.scheduling import hours, notices, planning, stored_notices
 from leases.scheduling.duty_names import EXPIRE
 from leases.scheduling.grace import fit_grace
+from leases.scheduling.history import History
 from leases.selectors import Policies
 from notifications import outbox
 from notifications.outbox import groups
 from notifications.outbox.timing import Way
-from notifications.webhooks import events
 
+PART = 200  # New leases that PostgreSQL stores while the next are planned.
 STEP_FIELDS = [
     "state",
     "fencing_token",
@@ -60,15 +61,21 @@ class Journal:
     whatever their last holder did. Leases of one resource must share one `Resource`, which counts fencing tokens.
     """
 
-    def __init__(self, actor: Actor, policies: Policies, *, importing: bool = False, serves_pools: bool = True) -> None:
+    def __init__(
+        self,
+        actor: Actor,
+        policies: Policies,
+        *,
+        importing: bool = False,
+        serves_pools: bool = True,
+    ) -> None:
         self.serves_pools = serves_pools  # False while a pool is being served.
         self.actor = actor
         self.policies = policies
         self.now = timezone.now()
         self.importing = importing
         self._notices: list[notices.Notice] = []
-        self._history: list[LeaseEvent] = []
-        self._announced: list[tuple[LeaseEvent, Lease]] = []
+        self._history = History()
         self._granted: dict[UUID, Resource] = {}
         self._rebooked: set[UUID] = set()
         self._held: list[Lease] = []
@@ -80,23 +87,10 @@ class Journal:
 
     def note(self, lease: Lease, event_type: str, *, announce: bool = True, **details: Any) -> None:
         """Add to the lease's history and, with `announce`, tell the webhooks."""
-        event = bulk.build(
-            LeaseEvent,
-            lease_id=lease.id,
-            type=str(event_type),
-            at=self.now,
-            ends_at=lease.ends_at,
-            fencing_token=lease.fencing_token,
-            actor_id=self.actor.user_id,
-            actor_name=self.actor.name,
-            details=details,
-        )
-        self._history.append(event)
+        self._history.add(lease, event_type, details, announce=announce)
         if event_type in FREEING or "fields" in details:
             self._freed[lease.resource_id] = lease.resource
             self._moved |= "resource_id" in details.get("fields", ())
-        if announce:
-            self._announced.append((event, lease))
 
     def tell(self, lease: Lease, kind: str, planned_at: datetime | None = None) -> None:
         """Send a notice, named by its built-in template, once the lease is saved."""
@@ -195,14 +189,18 @@ class Journal:
             self.expire(lease)
         return False
 
-    def insert(self, leases: Sequence[Lease]) -> None:
-        """Store new leases, with their audit entries."""
-        self._plan(leases)
-        with sql.inserts_together():
-            bulk.insert(leases)
-            self._record(leases, "created")
-        follow_leases(leases, self.policies, self.actor, self.now, new=True)
-        self._finish(leases)
+    def insert(self, new: Iterable[Lease]) -> None:
+        """Store new leases, with their audit entries. Later ones are read from `new` while the first are stored."""
+        leases: list[Lease] = []
+        with sql.writing_behind():
+            with sql.inserts_together():
+                for part in in_batches(new, PART):
+                    self._plan(part)
+                    bulk.insert(part)
+                    leases += part
+                self._record(leases, "created")
+            follow_leases(leases, self.policies, self.actor, self.now, new=True)
+            self._finish(leases)
 
     def update(
         self, leases: Sequence[Lease], fields: Sequence[str] = (), *, revise: bool = True, action: str = ""
@@ -214,14 +212,15 @@ class Journal:
         if revise:
             for lease in leases:
                 lease.revision, lease.updated_at = lease.revision + 1, self.now
-        bulk.update(leases, dict.fromkeys([*STEP_FIELDS, *fields]))
-        with sql.inserts_together():
-            self._record(leases, action)
-        follow_leases(leases, self.policies, self.actor, self.now, new=False)
-        self._finish(leases)
+        with sql.writing_behind():
+            bulk.update(leases, dict.fromkeys([*STEP_FIELDS, *fields]))
+            with sql.inserts_together():
+                self._record(leases, action)
+            follow_leases(leases, self.policies, self.actor, self.now, new=False)
+            self._finish(leases)
 
     def _record(self, leases: Sequence[Lease], action: str) -> None:
-        bulk.insert(self._history)
+        self._history.store(self.actor, self.now)
         if action:
             audit.record_many(self.actor, action, leases)
 
@@ -264,9 +263,7 @@ class Journal:
             if self.policies.name_groups:
                 groups.stop(lease_ids)
             outbox.withdraw(lease_ids, why)
-        metrics.count(monitoring.EVENTS, ((event.type,) for event in self._history))
-        if self._announced and self.policies.have_listeners:
-            events.emit(_as_webhook(event, lease) for event, lease in self._announced)
+        self._history.report(to_webhooks=self.policies.have_listeners)
         notices.send(self._notices, self.policies, self.now)
         wake_for(EXPIRE, (lease.due_at for lease in leases))
         freed = list(self._freed.values())
@@ -274,18 +271,3 @@ class Journal:
             freed += Resource.objects.filter(id__any=left)
         if self._held or freed:
             leases_saved.send(Journal, journal=self, held=self._held, freed=freed)
-
-
-def _as_webhook(event: LeaseEvent, lease: Lease) -> events.Event:
-    data: dict[str, UUID | datetime | str | int | None] = {
-        "lease_id": lease.id,
-        "external_id": lease.external_id,
-        "resource_id": lease.resource_id,
-        "holder_id": lease.holder_id,
-        "starts_at": lease.starts_at,
-        "ends_at": event.ends_at,
-        "fencing_token": event.fencing_token,
-    }
-    if cancel_by := event.details.get("cancel_by") or lease.cancel_by:
-        data["cancel_by"] = str(cancel_by)
-    return events.Event(f"lease.{event.type}", data, event.id)

@@ -29,7 +29,7 @@ GETS_EMAIL = REACHED_BY_EMAIL.format(category=f"'{LEASES}'")  # A column to read
 
 
 class ReadAhead(NamedTuple):
-    """What creating one lease has read anyway. Its warnings then take no query while its resource is locked."""
+    """What creating leases has read anyway. Their warnings then seldom take a query while resources are locked."""
 
     policies: Policies
     get_email: set[UUID]  # Some of those whom an email about a lease is sure to reach.
@@ -72,7 +72,7 @@ def _audience_warnings(leases: Iterable[Lease]) -> dict[UUID, list[str]]:
     ending = still_ending(leases)
     if not ending:
         return {}
-    read_ahead = ending[0].read_ahead if len(ending) == 1 else None
+    read_ahead = ending[0].read_ahead if all(each.read_ahead is ending[0].read_ahead for each in ending) else None
     policies, get_email = read_ahead or ReadAhead(Policies.for_leases(ending), set())
     warnings = {key: [f"{NOBODY} {why}"] for key, why in silent(ending, policies, get_email).items()}
     managers = {lease.manager_id for lease in ending if lease.manager_id} - get_email

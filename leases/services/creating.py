@@ -1,8 +1,7 @@
 """Granting leases."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
-from uuid import UUID
 
 from django.db import transaction
 
@@ -18,7 +17,7 @@ from leases.scheduling.journal import Journal
 from leases.scheduling.planning import JUST_NOW
 from leases.scheduling.silence import GETS_EMAIL, ReadAhead
 from leases.selectors import Policies
-from leases.services.checks import PEOPLE, Reader, check_grant, lock_people
+from leases.services.checks import PEOPLE, Reader, check_grant
 from leases.services.locks import lock_to_book
 
 RENT_AMOUNTS = ("payment_period", "rent_steps", "increase_percent")
@@ -53,10 +52,12 @@ def create_leases(
     """
     given = records.accepted(items)
     for_anyone = actor.can(Scope.LEASE_WRITE)
-    users, get_email = _lock_people(given, None if for_anyone else actor.user_id)
+    people = [None if for_anyone else actor.user_id, *(values.get(name) for values in given for name in PEOPLE)]
+    users = load_outlines(people, lock=True, extra=(GETS_EMAIL,))  # Before any resource, as an erasure locks them.
     resources = lock_to_book(values["resource_id"] for values in given if values.get("resource_id"))
     policy_ids = [*(values.get("policy_id") for values in given), *(each.policy_id for each in resources.values())]
     journal = Journal(actor, Policies(policy_ids), importing=importing)
+    read_ahead = ReadAhead(journal.policies, {key for key, outline in users.items() if outline.extra[0]})
     reader, now = Reader(users, resources, journal), journal.now
     space = actor.id_space(Scope.LEASE_WRITE) if id_space is None else id_space
 
@@ -75,8 +76,12 @@ def create_leases(
             check_grant(lease, journal)
         return lease
 
-    def grant(lease: Lease) -> Lease:
+    def book(lease: Lease) -> Lease:
         calendar.book(lease, actor)
+        return lease
+
+    def grant(lease: Lease) -> Lease:
+        lease.read_ahead = read_ahead
         journal.arm(lease)
         journal.align(lease)
         journal.note(lease, EventType.CREATED, announce=not lease.ended_at)
@@ -89,20 +94,9 @@ def create_leases(
 
     results = records.refuse_taken_ids(records.attempt_each(items, build))
     calendar = FairCalendar(records.accepted(results), journal.policies, now)
-    results = records.attempt_each(results, grant)
-    leases = records.accepted(results)
-    journal.insert(leases)
-    if len(leases) == 1:
-        leases[0].read_ahead = ReadAhead(journal.policies, get_email)
+    results = records.attempt_each(results, book)
+    journal.insert(map(grant, records.accepted(results)))
     return results
-
-
-def _lock_people(given: list[dict[str, Any]], own_id: UUID | None) -> tuple[Collection[UUID], set[UUID]]:
-    """As `lock_people`. For one lease, the same query finds which of them get email."""
-    if len(given) != 1:
-        return lock_people(given, own_id), set()
-    users = load_outlines([own_id, *map(given[0].get, PEOPLE)], lock=True, extra=(GETS_EMAIL,))
-    return users, {key for key, outline in users.items() if outline.extra[0]}
 
 
 def _starts_just_now(lease: Lease, journal: Journal) -> bool:

@@ -1,6 +1,6 @@
 """Turning drafts into stored notifications, and withdrawing them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from uuid import UUID
 
@@ -26,13 +26,18 @@ from notifications.templating.library import Library
 from notifications.templating.plain_text import with_text
 from notifications.templating.rendering import BadTemplate
 
+PART = 250  # Rows that PostgreSQL stores while the next are worded.
 _FALLS_BACK = "(EXISTS (SELECT 1 FROM accounts_category WHERE fallback <> '[]'))"
 
 
 def enqueue(drafts: Sequence[Draft]) -> list[Notification]:
     """Write the drafts' notifications. One whose template cannot be filled in is stored as failed, with the cause."""
-    rows = prepare(drafts)
-    store(rows)
+    rows: list[Notification] = []
+    with sql.writing_behind():
+        for part in _prepare_parts(drafts):
+            _insert(part)
+            rows += part
+        _follow_up(rows)
     return rows
 
 
@@ -47,6 +52,16 @@ def prepare(
 
     A caller that has loaded the `recipients` or the `categories` passes them in.
     """
+    return [row for part in _prepare_parts(drafts, strict, recipients, categories) for row in part]
+
+
+def _prepare_parts(
+    drafts: Sequence[Draft],
+    strict: bool = False,
+    recipients: Mapping[UUID, Recipient] | None = None,
+    categories: dict[str, Category] | None = None,
+) -> Iterator[list[Notification]]:
+    """All rows of a draft are in one part."""
     now, current_request = timezone.now(), logs.request_id.get()
     library = Library(draft.template for draft in drafts)
     choosing = any(not draft.channels for draft in drafts)
@@ -60,8 +75,11 @@ def prepare(
     if categories is None:
         categories = load_categories() if choosing or may_fall_back else {}
     defaults = {key: category.fallback for key, category in categories.items() if category.fallback}
-    rows = []
+    rows: list[Notification] = []
     for draft in drafts:
+        if len(rows) >= PART:
+            yield rows
+            rows = []
         recipient = recipients.get(draft.user_id)
         channels, passed_over = draft.channels, ""
         if not channels:
@@ -94,7 +112,7 @@ def prepare(
         if draft.window:
             for row in rows[-len(channels) :]:
                 bundling.hold(row, draft.window)
-    return rows
+    yield rows
 
 
 def _is_worded(draft: Draft, channel: str, library: Library) -> bool:
@@ -166,9 +184,17 @@ def _preferred(
 
 
 def store(rows: Sequence[Notification]) -> None:
+    _insert(rows)
+    _follow_up(rows)
+
+
+def _insert(rows: Sequence[Notification]) -> None:
     timing.combine(rows, timezone.now())
     fallbacks.plan(rows)
     bulk.insert(rows)
+
+
+def _follow_up(rows: Sequence[Notification]) -> None:
     if listed := {row.id: row.content["attachments"] for row in rows if "attachments" in row.content}:
         attachments.hold(listed)
     reporting.created(rows)

@@ -2,20 +2,21 @@
 
 import select
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
 import psycopg
+from django.db import transaction
 from django.db.backends.postgresql import base, operations
-from django.db.utils import DatabaseErrorWrapper, NotSupportedError, OperationalError
+from django.db.utils import DatabaseError, DatabaseErrorWrapper, NotSupportedError, OperationalError
 from django.utils.functional import cached_property
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 from psycopg.types.string import BytesBinaryDumper
 
-from core.db.postgresql import watchdog
+from core.db.postgresql import overlap, watchdog
 from core.db.postgresql.hosts import Address, address_of, each_host
 
 REST_AFTER_TIMEOUT = 2.0  # Seconds. Without a rest, each request in the queue would wait out a timeout of its own.
@@ -75,6 +76,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
     _last_used: ClassVar[dict[str, Address]] = {}  # By alias.
 
     _held_inserts: list[tuple[str, Sequence[Any]]] | None = None
+    _writing_behind = False
+    _unfinished: ExitStack | None = None  # Closing it waits for the write that the server is working on.
 
     @cached_property
     def wrap_database_errors(self) -> DatabaseErrorWrapper:
@@ -129,6 +132,55 @@ class DatabaseWrapper(base.DatabaseWrapper):
             *first, last = (statement for statement, _ in held)
             steps = ", ".join(f"step{number} AS ({statement})" for number, statement in enumerate(first))
             self.run_prepared(f"WITH {steps} {last}" if first else last, [each for _, row in held for each in row])
+
+    @contextmanager
+    def writing_behind(self) -> Iterator[None]:
+        """Let the block go on during `copy_rows` and `write`. The next statement waits, and so does the block's end."""
+        if self._writing_behind:
+            yield
+            return
+        with nullcontext() if self.in_atomic_block else transaction.atomic(self.alias):
+            self._writing_behind = True
+            try:
+                yield
+                self._finish_write()
+            finally:
+                self._writing_behind = False
+                with suppress(DatabaseError):  # A write is left only if the block has raised, and that error says more.
+                    self._finish_write()
+
+    def copy_rows(self, target: str, types: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        """`target` is a table with its columns. The rows are read while the server finishes the last write."""
+        super().ensure_connection()
+        with self.writing_behind(), self.wrap_database_errors:
+            data = overlap.copy_data(self.connection, types, rows)
+            statement = f"COPY {target} FROM STDIN (FORMAT BINARY)"
+            # The cursor that Django uses while it logs queries takes no writer.
+            with self.cursor() as cursor, cursor.debug_sql(statement) if self.queries_logged else nullcontext():
+                writer = overlap.UnawaitedWriter(cursor.cursor)
+                with cursor.cursor.copy(statement, writer=writer) as copy:
+                    copy.write(data)
+            self._unfinished = ExitStack()
+            self._unfinished.callback(writer.wait)
+
+    def write(self, statement: str, params: Sequence[Any]) -> None:
+        """Run a statement whose result is not needed."""
+        with self.cursor() as cursor, self.wrap_database_errors:
+            if self._writing_behind:
+                self._unfinished = ExitStack()
+                self._unfinished.enter_context(self.connection.pipeline())
+            cursor.execute(statement, params)
+
+    def ensure_connection(self) -> None:
+        """Django calls this before each statement."""
+        self._finish_write()
+        super().ensure_connection()
+
+    def _finish_write(self) -> None:
+        if unfinished := self._unfinished:
+            self._unfinished = None
+            with self.wrap_database_errors:
+                unfinished.close()
 
     def run_prepared(self, statement: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
         """Run a statement whose text comes up often, and return its rows. The server keeps its plan."""

@@ -1,11 +1,16 @@
+import os
+import socket
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from django.db import IntegrityError, connection, transaction
+from django.db.models import F
 from django.db.models.functions import Length
 
-from core.db import bulk
-from leases.models import Lease
+from core.db import bulk, sql
+from core.jobs.batches import DATABASE_TROUBLE
+from leases.models import Lease, Resource
 from tests.factories import LeaseFactory, ResourceFactory
 
 
@@ -73,3 +78,57 @@ def test_long_json_is_stored_compressed_and_still_opens_where_it_was_stored_whol
     (new, small), (old, large) = Lease.objects.order_by("id").values_list("metadata", Length("metadata"))
     assert new == old == metadata
     assert small < 1000 < 15_000 < large
+
+
+def new_resources(count=bulk.MANY):
+    return [bulk.build(Resource, name=f"Van {n}") for n in range(count)]
+
+
+def test_writes_that_are_not_waited_for_are_seen_by_the_next_statement(db):
+    resources = new_resources(bulk.COPY_ROWS + 1)
+    with sql.writing_behind():
+        bulk.insert(resources)
+        assert len(sql.select(Resource, "name <> %s", "")) == len(resources)
+        for resource in resources:
+            resource.location = resource.name
+        bulk.update(resources, ["location"])
+        assert Resource.objects.filter(location=F("name")).count() == len(resources)
+
+
+def write_behind(*steps):
+    """Insert some resources, and take these steps with them before the database has answered."""
+    resources = new_resources()
+    with sql.writing_behind():
+        for step in (bulk.insert, *steps):
+            step(resources)
+
+
+def drop_a_name(resources):
+    resources[0].name = None
+    bulk.update(resources, ["name"])
+
+
+@pytest.mark.parametrize("then", [len, lambda _: Resource.objects.count()], ids=["end", "query"])
+@pytest.mark.parametrize("failing", [bulk.insert, drop_a_name])
+def test_a_write_that_fails_after_its_caller_went_on_still_raises(db, failing, then):
+    with pytest.raises(IntegrityError), transaction.atomic():
+        write_behind(failing, then)
+    assert not Resource.objects.exists()
+
+
+def test_an_error_in_python_undoes_the_write_that_is_under_way(db):
+    with pytest.raises(ZeroDivisionError), transaction.atomic():
+        write_behind(lambda _: 1 / 0)
+    assert not Resource.objects.exists()
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has no server.")
+def test_a_connection_that_is_lost_during_a_write_is_database_trouble(transactional_db):
+    def hang_up(_):
+        with socket.socket(fileno=os.dup(connection.connection.fileno())) as duplicate:
+            duplicate.shutdown(socket.SHUT_RDWR)  # As the watchdog does to a frozen server.
+
+    with pytest.raises(DATABASE_TROUBLE):
+        write_behind(hang_up)
+    connection.close()
+    assert not Resource.objects.exists()
