@@ -116,7 +116,7 @@ def test_the_api_warns_of_what_is_left_and_a_deleted_person_can_still_hand_over(
 
 def test_more_leases_take_no_more_queries(api, ada, hand_over, clock):
     resource, counts = ResourceFactory(exclusive=False), []
-    for size in (1, 2, 40):
+    for size in (1, 3, 40):
         item = {"resource_id": resource.id, "manager_id": ada.id, "ends_at": clock.ahead(days=9)}
         api.post("/leases/bulk", {"items": [item] * size}, expect=200)
         with CaptureQueriesContext(connection) as queries:

@@ -105,7 +105,7 @@ def test_its_unsubscribe_link_stops_it_and_no_notice(api, client, manager, lease
 
 def test_more_managers_take_no_more_queries(lease, clock, sweep):
     counts = []
-    for day, size in ((3, 1), (10, 1), (17, 6)):
+    for day, size in ((3, 1), (10, 2), (17, 6)):
         for _ in range(size):
             lease("Flat", "2031-03-31", by=UserFactory())
         sweep(*DUTIES)
