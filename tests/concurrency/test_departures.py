@@ -95,8 +95,12 @@ def left_behind(user, how):
 
 
 @pytest.mark.parametrize("first", ["write", "departure"])
-@pytest.mark.parametrize("how", DEPARTURES)
-def test_whichever_comes_first_nothing_is_left_running_or_readable(api, api_as, outsider, clock, how, first):
+@pytest.mark.parametrize(("how", "in_steps"), [("delete", False), ("erase", False), ("erase", True)])
+def test_whichever_comes_first_nothing_is_left_running_or_readable(
+    api, api_as, outsider, clock, monkeypatch, how, in_steps, first
+):
+    if in_steps:
+        monkeypatch.setattr("accounts.privacy.erasing.MAX_AT_ONCE", -1)
     method, path = DEPARTURES[how]
     for name in writes(api, api_as, outsider, outsider, clock):
         user = UserFactory(name="planted", username=name.replace(" ", ""), password=PASSWORD, role="administrator")
