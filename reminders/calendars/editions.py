@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -19,6 +19,7 @@ from reminders.calendars.limits import MAX_REMINDERS
 from reminders.calendars.parsing.reading import Entry
 from reminders.calendars.parsing.series import Part, Slot, slot_name
 from reminders.models import ErasedAttendee, Reminder, Status
+from reminders.models.reminders import FROM_CALENDAR
 
 COUNTED_DAYS = 30  # How far ahead the messages to attendees are counted.
 
@@ -34,11 +35,13 @@ class Stored(NamedTuple):
 
 
 class Edition:
-    def __init__(self, importer: CalendarImporter, result: Result, now: datetime, *, is_feed: bool) -> None:
+    def __init__(
+        self, importer: CalendarImporter, uids: Iterable[str], result: Result, now: datetime, *, is_feed: bool
+    ) -> None:
         self._importer, self._result, self._now, self._is_feed = importer, result, now, is_feed
         self._stored = _stored_by_uid(importer.id_space)
         self._erased = set(ErasedAttendee.objects.values_list("key", flat=True))
-        self._subscribed = {} if is_feed else twins.subscribed(importer.settings.get("user"))
+        self._subscribed = {} if is_feed else twins.subscribed(uids, importer.settings.get("user"))
         self.items: list[Item] = []  # New or changed.
         self.labels: dict[int, str] = {}  # Of those, by number.
         self.ended: dict[UUID, int | None] = {}  # Reminders that their event no longer has, with its SEQUENCE.
@@ -157,10 +160,11 @@ def _is_outdated(entry: Entry, stored: dict[str, Stored]) -> bool:
 
 def _stored_by_uid(id_space: str) -> dict[str, dict[str, Stored]]:
     """Deleted ones too, or the next reading would bring them back."""
-    rows = Reminder.objects.filter(id_space=id_space, external_id__isnull=False)
+    rows = Reminder.objects.filter(FROM_CALENDAR, id_space=id_space)
     columns = ("external_id", "id", "import_digest", *Stored._fields[2:])
     found: dict[str, dict[str, Stored]] = defaultdict(dict)
-    for deleted in (True, False):
-        for key, *values in rows.filter(deleted_at__isnull=not deleted).values_list(*columns).iterator(5000):
-            found[Key.read(key).uid][key] = Stored(*values)
+    for key, *values in rows.values_list(*columns).iterator(5000):
+        stored = Stored(*values)
+        if key and (key not in (own := found[Key.read(key).uid]) or not stored.deleted_at):
+            own[key] = stored
     return found

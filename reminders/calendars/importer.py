@@ -24,9 +24,9 @@ from reminders.scheduling.leads import clean_leads
 from reminders.services.controls import resume_reminder
 from reminders.services.reminders import create_reminders
 
-CANCELLED_BY_CALENDAR = (
-    "cancelled"  # As `import_digest`. Unlike one cancelled by hand, it resumes if its event returns.
-)
+# As `import_digest`. Unlike one cancelled by hand, it resumes if its event returns.
+CANCELLED_BY_CALENDAR = "cancelled"
+CHANGED_BY_UPDATE = "changed"  # As `import_digest`: it matches no edition, so the next whole one is written.
 COMPARED = ("title", "description", "location", "trigger_time", "timezone", "recurrence", "lead_times")
 ADDRESS = ("name", "email", "phone")
 ATTENDEES_HELP = "Each person who is invited and has not declined gets a reminder of their own."

@@ -28,8 +28,8 @@ from core.values.localtime import to_local, zone
 from core.values.text import count_of
 from reminders.calendars import twins
 from reminders.calendars.editions import COUNTED_DAYS, Edition
-from reminders.calendars.importer import CANCELLED_BY_CALENDAR, CalendarImporter
-from reminders.calendars.keys import MIN_UNIQUE_LENGTH, Key
+from reminders.calendars.importer import CANCELLED_BY_CALENDAR, CHANGED_BY_UPDATE, CalendarImporter
+from reminders.calendars.keys import Key
 from reminders.calendars.parsing.components import EVENTS, Component, read_calendar
 from reminders.calendars.parsing.reading import group_by_uid, read_entries
 from reminders.calendars.polling import SOURCE_KIND
@@ -143,7 +143,7 @@ def _compare(
     calendar: Component, importer: CalendarImporter, source: ImportSource, now: datetime, *, is_feed: bool
 ) -> tuple[Edition, Result]:
     result = Result(source.name, {}, importer.dry_run, 0, [])
-    edition = Edition(importer, result, now, is_feed=is_feed)
+    edition = Edition(importer, group_by_uid(calendar), result, now, is_feed=is_feed)
     zone_name = importer.zone_name
     if not zone_name and (person := Person.of("", importer.settings.get("user"))):
         zone_name = next((user.timezone for user in users_at([person]).get(person.address, ())), "")
@@ -162,10 +162,7 @@ def _source(calendar: Component, options: Options) -> ImportSource:
         for source in ImportSource.objects.filter(kind=CalendarImporter.name)
         if not user or (source.settings.get("user") or user).lower() == user
     }
-    uids = {uid for uid in group_by_uid(calendar) if len(uid) >= MIN_UNIQUE_LENGTH} if sources else set()
-    rows = CalendarImporter.stored().filter(id_space__in=sources, external_id__isnull=False)
-    keys = rows.values_list("id_space", "external_id").iterator(5000)
-    shared = Counter(space for space, key in keys if Key.read(key).uid in uids)
+    shared = Counter(each.id_space for each in twins.find(group_by_uid(calendar), sources))
     if shared:
         return sources[shared.most_common(1)[0][0]]
     known_by = lookup_hash(f"{user} {calendar.text('X-WR-CALNAME')}")  # Both are often personal.
@@ -175,11 +172,8 @@ def _source(calendar: Component, options: Options) -> ImportSource:
 def _also_elsewhere(edition: Edition, source: ImportSource) -> int:
     """How many of the events that were written other calendars have brought too."""
     others = ImportSource.objects.filter(kind__in=[CalendarImporter.name, SOURCE_KIND]).exclude(id=source.id)
-    going = CalendarImporter.stored().filter(status=Status.ACTIVE, external_id__isnull=False)
-    keys = going.filter(id_space__in=[each.id_space for each in others]).values_list("external_id", flat=True)
-    uids = {Key.read(item.external_id).uid for item in edition.items}
-    shared = uids.intersection(Key.read(key).uid for key in keys.iterator(5000))
-    return sum(len(uid) >= MIN_UNIQUE_LENGTH for uid in shared)
+    found = twins.find({Key.read(item.external_id).uid for item in edition.items}, {each.id_space for each in others})
+    return len({each.key.uid for each in found if each.status == Status.ACTIVE})
 
 
 def _still_ahead(ids: Collection[Any], now: datetime) -> Iterator[Reminder]:
@@ -208,7 +202,7 @@ def _exclude(edition: Edition, actor: Actor, dry_run: bool) -> int:
         where, before = zone(reminder.timezone), set(map(read_exclusion, reminder.exclude))
         slots = {to_local(at, where) if isinstance(at, datetime) else at for at in edition.excluded[reminder.id]}
         if slots - before:
-            edits.append((reminder.id, {"exclude": before | slots, "import_digest": ""}))
+            edits.append((reminder.id, {"exclude": before | slots, "import_digest": CHANGED_BY_UPDATE}))
     if edits and not dry_run:
         update_reminders(edits, actor=actor)
     return len(edits)

@@ -1,6 +1,8 @@
 """One calendar that comes both as a file and by subscription. The subscription has each person's only reminder."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
 from uuid import UUID
 
 from django.db import transaction
@@ -13,21 +15,40 @@ from reminders.calendars.importer import CalendarImporter
 from reminders.calendars.keys import MIN_UNIQUE_LENGTH, PERSON_LENGTH, Key
 from reminders.calendars.polling import source_of
 from reminders.models import CalendarSubscription, Reminder
+from reminders.models.fields import EventUid
+from reminders.models.reminders import FROM_CALENDAR
+
+
+class Twin(NamedTuple):
+    key: Key
+    id_space: str
+    id: UUID
+    user_id: UUID
+    status: str
+
+
+def find(uids: Iterable[str], spaces: Collection[str]) -> Iterator[Twin]:
+    """The reminders that these sources have made of these events. A UID that may not be unique finds none."""
+    rows = CalendarImporter.stored().filter(FROM_CALENDAR).alias(uid=EventUid("external_id"))
+    for some in in_batches(uid for uid in uids if len(uid) >= MIN_UNIQUE_LENGTH) if spaces else ():
+        # The source is checked here, or the planner could as well read all of its reminders.
+        for text, space, *rest in rows.filter(uid__any=some).values_list("external_id", *Twin._fields[1:]):
+            if space in spaces:
+                yield Twin(Key.read(str(text)), space, *rest)
 
 
 def take_over(source: ImportSource, uids: set[str]) -> None:
     """Give a subscription the reminders that files made of its events, with their messages and answers."""
-    files = [each.id_space for each in ImportSource.objects.filter(kind=CalendarImporter.name)]
+    files = {each.id_space for each in ImportSource.objects.filter(kind=CalendarImporter.name)}
     if not files:
         return
-    stored, user_id = CalendarImporter.stored().filter(external_id__isnull=False), source.settings["user_id"]
-    taken = set(stored.filter(id_space=source.id_space).values_list("external_id", flat=True))
+    found, user_id = list(find(uids, {*files, source.id_space})), source.settings["user_id"]
+    taken = {str(each.key) for each in found if each.id_space == source.id_space}
     new_ids: dict[UUID, str] = {}
-    for pk, text, owner in stored.filter(id_space__in=files).values_list("id", "external_id", "user").iterator(5000):
-        key = Key.read(text)
+    for key, space, pk, owner, _ in found:
         is_wanted = source.settings["attendees"] if key.person else str(owner) == user_id
         new_id = str(key._replace(person=key.person or str(owner)[-PERSON_LENGTH:]))
-        if is_wanted and key.uid in uids and len(key.uid) >= MIN_UNIQUE_LENGTH and new_id not in taken:
+        if is_wanted and space in files and new_id not in taken:
             new_ids[pk] = new_id
             taken.add(new_id)
     for ids in in_batches(sorted(new_ids)):
@@ -38,16 +59,14 @@ def take_over(source: ImportSource, uids: set[str]) -> None:
             bulk.update(reminders, ["id_space", "external_id"])
 
 
-def subscribed(user_email: str | None) -> dict[str, set[str]]:
+def subscribed(uids: Iterable[str], user_email: str | None) -> dict[str, set[str]]:
     """By UID, whom a running subscription reminds, as a file for this user would name them in its keys."""
-    spaces = [source_of(each).id_space for each in CalendarSubscription.objects.filter(is_active=True)]
+    spaces = {source_of(each).id_space for each in CalendarSubscription.objects.filter(is_active=True)}
     if not spaces:
         return {}
     person = Person.of("", user_email)
     own = {str(user.id)[-PERSON_LENGTH:] for user in users_at([person]).get(person.address, ())} if person else set()
-    rows = CalendarImporter.stored().filter(id_space__in=spaces, external_id__isnull=False)
     found = defaultdict(set)
-    for key in map(Key.read, rows.values_list("external_id", flat=True).iterator(5000)):
-        if len(key.uid) >= MIN_UNIQUE_LENGTH:
-            found[key.uid].add("" if key.person in own else key.person)
+    for key, *_ in find(uids, spaces):
+        found[key.uid].add("" if key.person in own else key.person)
     return found

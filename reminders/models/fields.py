@@ -21,3 +21,14 @@ class WordsField(models.Field[Any, Any]):
 
     def from_db_value(self, value: str, expression: Any, connection: Any) -> tuple[str, ...]:
         return tuple(value.split(",")) if value else ()
+
+
+class EventUid(models.Func):
+    """The part of a calendar reminder's external id that names its event. It has no parameter, so it can be indexed."""
+
+    template = "split_part(%(expressions)s, '|', 1)"
+    output_field = models.TextField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        template = "substr(%(expressions)s, 1, instr(%(expressions)s || '|', '|') - 1)"
+        return self.as_sql(compiler, connection, template=template, **context)

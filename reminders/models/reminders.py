@@ -10,7 +10,7 @@ from accounts.preferences.categories import REMINDERS
 from core.db.fields import EncryptedJSONField, EncryptedTextField, new_id
 from core.models import Record, Scheduled
 from notifications.states import PRIORITY_NAMES, Priority
-from reminders.models.fields import WordsField
+from reminders.models.fields import EventUid, WordsField
 from reminders.recurrence import MAX_RULE_LENGTH
 
 MAX_TITLE_LENGTH = 500
@@ -23,6 +23,7 @@ WITH_RECIPIENTS = ~Q(recipients=())
 WITH_GROUPS = ~Q(recipient_groups=()) | ~Q(escalate_to_group="")
 ASKS_FOR_DONE = Q(repeat_minutes__isnull=False)
 ONE_OFF = Q(recurrence="")
+FROM_CALENDAR = Q(import_digest__gt="")
 LATE_AFTER = timedelta(minutes=2)  # Above the tolerance for a time just past, and above what a burst takes to clear.
 
 
@@ -121,6 +122,9 @@ class Reminder(Record, Scheduled):
             models.Index(fields=["next_at"], condition=~ONE_OFF, name="reminder_rule_next"),
             models.Index(fields=["event_at"], condition=~ONE_OFF, name="reminder_rule_fired"),
             models.Index(fields=["trigger_time"], condition=WITH_RECIPIENTS, name="reminder_with_recipients"),
+            # For reading a calendar: its own reminders, and those that other calendars have made of its events.
+            models.Index(fields=["id_space"], condition=FROM_CALENDAR, name="reminder_calendar"),
+            models.Index(EventUid("external_id"), condition=FROM_CALENDAR, name="reminder_calendar_event"),
         ]
 
     def __str__(self) -> str:
