@@ -71,7 +71,9 @@ def all_member_ids(keys: Iterable[str]) -> Iterator[UUID]:
 
 def keys_by_user(user_ids: Iterable[UUID]) -> defaultdict[UUID, set[str]]:
     keys = defaultdict(set)
-    for user_id, key in Membership.objects.filter(user__any=user_ids).values_list("user", "group__key"):
+    # With a join, a planner whose statistics are from before an import looks for each user in every group.
+    group_key = Subquery(Group.objects.filter(id=OuterRef("group")).values("key"))
+    for user_id, key in Membership.objects.filter(user__any=user_ids).values_list("user", group_key):
         keys[user_id].add(key)
     return keys
 
