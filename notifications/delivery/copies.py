@@ -51,6 +51,7 @@ def _build(row: Notification, recipient: Recipient, now: datetime) -> Iterator[N
                     category=row.category,
                     priority=row.priority,
                     source_type=COPY,
+                    has_copies=True,
                     source_id=row.id,
                     dedupe_key=lookup_hash(f"copy {row.id} {address}"),
                     request_id=row.request_id,

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -10,6 +10,7 @@ from core.actors import Actor
 from core.archive.kinds import Kind, Ref, Values
 from core.errors import Problem
 from notifications.explain import story
+from notifications.integrations.copied_addresses import ANYONE_COPIED, FIELDS
 from notifications.models import Batch, BatchPart, Notification
 from notifications.models.notifications import IN_INBOX
 
@@ -28,6 +29,9 @@ class Batches(Kind):
             created_at__lt=before,
         )
 
+    def mentions(self, values: Values) -> Iterable[UUID | None]:
+        return [ANYONE_COPIED] if any(map(values["message"].get, FIELDS)) else []
+
     def shown(self, values: Values, actor: Actor) -> Values:
         return values if actor.can(Scope.NOTIFICATION_CONTENT) else values | {"message": {}}
 
@@ -42,7 +46,7 @@ class Notifications(Kind):
         *("content", "source_type", "event_id", "dedupe_key", "personal", "bundle", "waits_for", "withdrawn"),
         *("chain_id", "step", "after_seconds", "bundle_key"),
         *("counted", "claims", "failures", "trips", "devices_done", "log", "default_send_by", "provider_message_id"),
-        "inbox_position",
+        *("inbox_position", "has_copies"),
     )
     labels = {
         "archived_at": "put away in their inbox",
@@ -61,6 +65,9 @@ class Notifications(Kind):
             digest=None,
             updated_at__lt=before,
         )
+
+    def mentions(self, values: Values) -> Iterable[UUID | None]:
+        return [ANYONE_COPIED] if values["has_copies"] else []
 
     def admit(self, records: Sequence[Notification], actor: Actor) -> dict[UUID, Problem]:
         """A later message for the same event has the key now, just as if this one had never left."""

@@ -1,28 +1,22 @@
 """Taking an erased person's address out of the Cc and Bcc of other people's emails.
 
-Addresses are encrypted, so they are looked for: in copies, which lead to the emails that were sent, and in the emails
-and batches that have no copies yet.
+Addresses are encrypted, so they are looked for in all that has a Cc or Bcc: emails, their copies, and batches.
 """
 
 from collections.abc import Collection, Iterator, Mapping
-from itertools import chain
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q
-
 from accounts.addresses.mailboxes import Mailbox
-from accounts.channels import Channel
 from core import files
 from core.archive.editing import discard, rewrite
+from core.archive.finding import archived
 from core.db import bulk
 from core.jobs.batches import in_batches
-from core.models.archive import ArchivedRecord
-from notifications.models import Batch, Notification, WebhookEndpoint
-from notifications.models.notifications import COPY, NOT_SENT
-from notifications.states import Priority, Status
+from notifications.models import Batch, Notification
 
 FIELDS = ("cc", "bcc")
+ANYONE_COPIED = UUID(int=1)  # The archive has this as mentioned by each such record. It is stored, so it never changes.
 
 
 def forget(addresses: Collection[str]) -> set[UUID]:
@@ -41,17 +35,15 @@ def forget(addresses: Collection[str]) -> set[UUID]:
     for batch in Batch.objects.filter(id__in=batches).order_by("id").select_for_update(no_key=True):
         strike(batch.message)
         batch.save(update_fields=["message"])
-    old = ArchivedRecord.objects.filter(kind="batch").values_list("id", "data").iterator()
+    old = archived([ANYONE_COPIED], "batch").values_list("id", "data").iterator()
     rewrite([key for key, values in old if is_listed(values["message"])], lambda values: strike(values["message"]))
 
-    listing = {key for key, content in _unsent_emails() if is_listed(content)}
-    theirs = set()
-    for key, original, content in _copies():
-        is_theirs = content.get("copy", {}).get("address", "").lower() in addresses
-        if is_theirs or is_listed(content):
-            listing.update((key, original))
-        if is_theirs:
+    listing, theirs = set(), set()
+    for key, content in _with_copies():
+        if content.get("copy", {}).get("address", "").lower() in addresses:
             theirs.add(key)
+        elif is_listed(content):
+            listing.add(key)
     for some in in_batches(sorted(listing)):
         rows = list(Notification.objects.filter(id__any=some).order_by("id").select_for_update(no_key=True))
         for row in rows:
@@ -69,20 +61,8 @@ def _address(text: str) -> str:
     return Mailbox.parse(text).address.lower()
 
 
-def _unsent_emails() -> Iterator[tuple[UUID, Any]]:
-    emails = Notification.objects.filter(channel=Channel.EMAIL, user__isnull=False)
-    waiting = emails.filter(priority__in=Priority.values, due_at__isnull=False)
-    given_up = emails.filter(NOT_SENT, ~Q(status=Status.DIGESTED))
-    return chain.from_iterable(rows.values_list("id", "content").iterator() for rows in (waiting, given_up))
-
-
-def _copies() -> Iterator[tuple[UUID, Any, Any]]:
-    """The id, the original's id and the content of every copy, archived ones included."""
-    yield from (
-        Notification.objects.filter(user=None, source_type=COPY).values_list("id", "source_id", "content").iterator()
-    )
-    old = ArchivedRecord.objects.filter(kind="notification", user_id=None)
-    old = old.exclude(subject_id__in=WebhookEndpoint.objects.values("id"))
-    for key, original, values in old.values_list("id", "subject_id", "data").iterator():
-        if values["source_type"] == COPY:
-            yield key, original, values["content"]
+def _with_copies() -> Iterator[tuple[UUID, Any]]:
+    """The id and the content of every email that has a Cc or Bcc or is one, archived ones included."""
+    yield from Notification.objects.filter(has_copies__isnull=False).values_list("id", "content").iterator()
+    for key, values in archived([ANYONE_COPIED], "notification").values_list("id", "data").iterator():
+        yield key, values["content"]

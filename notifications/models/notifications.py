@@ -66,6 +66,7 @@ class Notification(Scheduled):
     request_id = models.CharField(max_length=64, blank=True)
     personal = models.BooleanField(default=False)  # Its recipient asked for it, with their own token.
     bundle = models.BooleanField(default=False)  # One of many for its recipient, so it waits a moment for the rest.
+    has_copies = models.BooleanField(null=True)  # It has a Cc or Bcc, or is one. Else null, which costs nothing.
     digest = models.ForeignKey(
         "self", models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="items"
     )
@@ -126,6 +127,7 @@ class Notification(Scheduled):
             models.Index(fields=["event_id"], condition=HAS_EVENT, name="notification_event"),
             models.Index(fields=["source_id"], condition=Q(source_id__isnull=False), name="notification_source"),
             models.Index(fields=["digest"], condition=Q(digest__isnull=False), name="notification_digest"),
+            models.Index(fields=["id"], condition=Q(has_copies__isnull=False), name="notification_copied"),
             models.Index(fields=["chain_id"], condition=Q(chain_id__isnull=False), name="notification_chain"),
             models.Index(
                 fields=["bundle_key"],

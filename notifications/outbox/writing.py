@@ -157,6 +157,7 @@ def _build(draft: Draft, channel: str, request_id: str, now: datetime) -> Notifi
         request_id=request_id or draft.request_id,
         personal=draft.personal,
         bundle=draft.bundle and channel != Channel.IN_APP,
+        has_copies="cc" in extras or "bcc" in extras or None,
         created_at=now,
         updated_at=now,
         scheduled_at=draft.send_at or now,

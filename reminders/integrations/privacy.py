@@ -1,7 +1,7 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from accounts.auth.scopes import Scope
 from accounts.models import User
@@ -16,6 +16,7 @@ from core.models.archive import ArchivedRecord
 from notifications.integrations.privacy import forget_sources
 from reminders.calendars.keys import Key
 from reminders.models import Confirmation, ErasedAttendee, Occurrence, Reminder
+from reminders.models.reminders import WITH_RECIPIENTS
 
 
 class Reminders(Holding):
@@ -24,8 +25,9 @@ class Reminders(Holding):
         old = archived_own([user.id], "reminder")
         own = export_rows(user.reminders.all(), old, without=without)
         old_firings = ArchivedRecord.objects.filter(id__any=belonging_to([UUID(str(each["id"])) for each in own]))
-        others = Reminder.objects.filter(Q(escalate_to=user) | Q(recipients__contains=str(user.id)))
-        shared = ids_of(others, archived([user.id], "reminder")) - ids_of(old)
+        escalating = Reminder.objects.filter(escalate_to=user, escalate_to__isnull=False)
+        naming = Reminder.objects.filter(WITH_RECIPIENTS, recipients__contains=str(user.id))
+        shared = ids_of(escalating, naming, archived([user.id], "reminder")) - ids_of(old)
         return {
             "reminders": own,
             "occurrences": export_rows(Occurrence.objects.filter(reminder__user=user), old_firings),

@@ -3,11 +3,13 @@
 import pytest
 
 from core.crypto import keys, rotation
+from core.db.fields import new_id
 from core.models.archive import ArchivedRecord
 from notifications.models import Batch, Notification
 from tests.factories import UserFactory
 from tests.notifications.combined.conftest import BUNDLE
 from tests.support.commands import output_of
+from tests.support.steps import counted_steps
 
 
 def everything():
@@ -34,6 +36,36 @@ def test_an_erased_address_leaves_other_peoples_copies(api, owner, send, sweep, 
     if stage == "waiting":
         sweep()
         assert {mail.recipient for mail in mailbox.messages} == {"owner@example.com", "al@example.com"}
+
+
+def test_an_erased_address_leaves_an_archived_email_that_never_went(api, send, clock):
+    boss = UserFactory(email="boss@example.com")
+    api.post(f"/notifications/{send(cc=[boss.email, 'al@example.com'])()['id']}/cancel", expect=200)
+    clock.advance(days=400)
+    output_of("archive")
+    assert not Notification.objects.exists()
+    assert api.post(f"/users/{boss.id}/erase").status_code < 300
+    assert ("boss@" in everything(), "al@" in everything()) == (False, True)
+
+
+@pytest.mark.sqlite
+def test_exporting_and_erasing_take_no_more_steps_beside_more_of_other_peoples_records(api, owner, clock):
+    def steps(count):
+        later = {"send_at": clock.ahead(days=1), "user_id": owner.id, "channel": "email", "content": "Hi"}
+        model = Notification.objects.get(id=api.post("/notifications", later, expect=201)["id"])
+        for _ in range(count):
+            model.id, model._state.adding = new_id(), True
+            model.save()
+        reminder = {"user_id": owner.id, "title": "Hi", "trigger_time": clock.ahead(days=1)}
+        api.post("/reminders/bulk", {"items": [reminder] * count}, expect=200)
+        person = UserFactory()
+        with counted_steps() as taken:
+            api.get(f"/users/{person.id}/export", expect=200)
+            api.post(f"/users/{person.id}/erase", expect=204)
+        return len(taken)
+
+    steps(1)
+    assert steps(5) * 1.1 > steps(300)
 
 
 def test_archived_files_and_open_bundles_outlast_a_key_rotation(api, send, after, mailbox, settings, monkeypatch):
