@@ -29,6 +29,12 @@ SLOW_ANSWER = 0.1
 SLOW_SECONDS = 20  # How long the connections need for a slow receiver's load.
 
 
+def person(number):
+    """It is about noon where they live, as a reminder's SMS would wait out the night."""
+    zone = f"Etc/GMT{time.gmtime().tm_hour - 12:+}"
+    return {"name": f"User {number}", "phone": f"+1415{2_000_000 + number}", "timezone": zone}
+
+
 def rate(arrivals, due):
     assert arrivals[0][0] >= due, "A request went early."
     return len(arrivals) / (arrivals[-1][0] - due)
@@ -68,8 +74,7 @@ def duebell_rates(program, sizes, bodies, delay=0.0):
     ):
         duebell.start("web")
         duebell.run("shell", "-c", TWILIO.format(url=sink.url))
-        people = ({"name": f"User {n}", "phone": f"+1415{2_000_000 + n}"} for n in range(max(sizes.values())))
-        users, rates = create_all(duebell.api, "users", people), []
+        users, rates = create_all(duebell.api, "users", map(person, range(max(sizes.values())))), []
         for kind, send in (("webhook", webhooks), ("sms", sms)):
             arrivals, due = send(duebell, sink, users[: sizes[kind]])
             bodies[kind] = [body for _, body in arrivals]
