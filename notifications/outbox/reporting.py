@@ -88,8 +88,7 @@ def _report(rows: list[Notification]) -> None:
     firsts = Counter((row.channel, row.status, row.reason) for row in rows if not _was_here_before(row))
     lateness: dict[str, list[float]] = {channel: [] for channel, _, _ in states}
     for row in rows:
-        # Every hold, retry and replay leaves an entry in the message's log.
-        if row.sent_at and row.status == Status.SENT and not row.log and not row.is_digest:
+        if row.sent_at and row.status == Status.SENT and not (row.log and _was_held(row)) and not row.is_digest:
             lateness[row.channel].append((row.sent_at - row.scheduled_at).total_seconds())
     request_ids = _request_ids(rows)
 
@@ -102,6 +101,11 @@ def _report(rows: list[Notification]) -> None:
         logger.info("Messages moved", extra={"facts": {"counts": counts, "request_ids": request_ids}})
 
     transaction.on_commit(report)
+
+
+def _was_held(row: Notification) -> bool:
+    """Every hold, retry and replay leaves an entry in the message's log. So does an SMS that went at once."""
+    return any(entry["what"] != "billed" for entry in row.log)
 
 
 def _was_here_before(row: Notification) -> bool:

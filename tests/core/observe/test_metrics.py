@@ -8,6 +8,7 @@ from core.observe import metrics
 from notifications.models import Notification, Pause, Provider
 from tests.core.observe.conftest import refuse_queries
 from tests.factories import LeaseFactory, ReminderFactory, UserFactory, prefer
+from tests.support.texts import texts  # noqa: F401
 
 MOVED = "duebell_notifications_total"
 
@@ -82,6 +83,15 @@ def test_lateness_leaves_out_messages_that_were_held(clock, scrape, committed, s
     assert read(MOVED, status="sent") == 2
     assert (read("duebell_lateness_seconds_count"), read("duebell_lateness_seconds_sum")) == (1, 3)
     assert [read("duebell_lateness_seconds_bucket", le=bound) for bound in ("2.0", "5.0", "+Inf")] == [0, 1, 1]
+
+
+def test_lateness_counts_a_text_though_its_log_says_how_it_was_billed(clock, scrape, committed, send, sweep, texts):  # noqa: F811
+    with committed():
+        send(user_id=texts.patient.id, channel="sms")
+        clock.advance(seconds=3)
+        sweep()
+    assert [entry["what"] for entry in Notification.objects.get().log] == ["billed"]
+    assert scrape()("duebell_lateness_seconds_sum", channel="sms") == 3
 
 
 def test_reminders_and_leases_are_counted_unless_rolled_back(clock, scrape, committed, sweep):
