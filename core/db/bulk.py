@@ -212,7 +212,10 @@ def _is_constant(column: Sequence[Any]) -> bool:
 
 def _array(values: Sequence[Any]) -> str | list[Any]:
     """The driver quotes an array item by item. Where nothing needs escaping, its items are written as in JSON."""
-    kinds = set(map(type, values)) - ARRAY_AS_JSON
+    types = set(map(type, values))
+    if types == {bytes}:
+        return "{" + ",".join([rf"\\x{value.hex()}" for value in values]) + "}"
+    kinds = types - ARRAY_AS_JSON
     # orjson would round the offsets of zones that count them in seconds.
     if not kinds or (kinds == {datetime} and all(value.tzinfo is UTC for value in values if value)):
         with suppress(orjson.JSONEncodeError):  # Half a surrogate pair, which the driver will refuse.

@@ -70,6 +70,15 @@ def test_texts_that_mean_something_in_an_array_are_stored_and_found_as_they_are(
     assert Lease.objects.filter(external_id__any=texts).count() == len(texts) - 1
 
 
+def test_encrypted_values_that_differ_by_row_are_stored_exactly(db):
+    notes = ["A note", "", "Another"]
+    leases = LeaseFactory.create_batch(len(notes), notes="Old")
+    for lease, note in zip(leases, notes, strict=True):
+        lease.notes = note
+    bulk.update(leases, ["notes"])
+    assert list(Lease.objects.order_by("id").values_list("notes", flat=True)) == notes
+
+
 def test_long_json_is_stored_compressed_and_still_opens_where_it_was_stored_whole(db, monkeypatch):
     metadata = {"html": "<td>A cell</td>" * 1000}
     LeaseFactory(metadata=metadata)
