@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from typing import NamedTuple
 from uuid import UUID
 
 from accounts.fallback import main_channels
+from accounts.models import User
 from accounts.preferences.categories import LEASES
 from accounts.selectors.groups import is_member
 from leases.models import Lease, NoticePolicy
@@ -14,6 +16,17 @@ from notifications.outbox.groups import GroupReach
 from notifications.outbox.reach import Reach
 
 LONG_TERM = timedelta(days=7, hours=-1)  # A week, even one in which the clocks go forward.
+
+
+class Person(NamedTuple):
+    name: str
+    timezone: str
+    is_active: bool
+
+
+def load_people(user_ids: list[UUID]) -> dict[UUID, Person]:
+    rows = User.objects.filter(id__any=user_ids).values_list("id", *Person._fields) if user_ids else ()
+    return {user_id: Person(*values) for user_id, *values in rows}
 
 
 def audience(lease: Lease, policies: Policies, *, holder: bool = True) -> list[UUID]:

@@ -1,12 +1,12 @@
 """Fitting the last notices of leases to people's hours: which go before someone's night, and when."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from accounts.hours.outlines import load_outlines
+from accounts.hours.outlines import Outline, load_outlines
 from accounts.preferences.categories import LEASES
 from leases.models import Lease, NoticePolicy, Status
 from leases.scheduling import planning
@@ -43,15 +43,25 @@ def plan_steps(leases: Iterable[Lease], policies: Policies) -> list[Lease]:
 class Planner:
     """The hours of those whom these leases tell. Where nobody keeps any, that takes one query to learn."""
 
-    def __init__(self, leases: Sequence[Lease], policies: Policies, now: datetime, *, only: UUID | None = None) -> None:
-        """With `only`, that person is taken to be told of each, and nobody else is read."""
+    def __init__(
+        self,
+        leases: Sequence[Lease],
+        policies: Policies,
+        now: datetime,
+        *,
+        only: UUID | None = None,
+        known: Mapping[UUID, Outline] | None = None,
+    ) -> None:
+        """With `only`, that person is taken to be told of each, and nobody else is read. Nor are those `known`."""
         self._policies = policies
         told = {each.id: [only] if only else audience(each, policies) for each in leases}
         self._members: dict[UUID, set[UUID]] = defaultdict(set)  # Each stands in for a part of a large group.
         self._second: dict[UUID, list[UUID]] = {}  # They get only the last notice of a deadline.
         if not only:
             self._add_others(leases, told, now)
-        outlines = load_outlines(user_id for ids in told.values() for user_id in ids)
+        known = known or {}
+        others = load_outlines(key for ids in told.values() for key in ids if key not in known)
+        outlines = {**known, **others} if others else known
         self._people: dict[UUID, list[UUID]] = {}
         for lease in leases:
             policy, ids = policies.of(lease), told[lease.id]

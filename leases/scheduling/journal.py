@@ -1,6 +1,6 @@
 """The steps of a lease's life, and writing down all that they cause in a few queries for a whole batch."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -8,6 +8,7 @@ from uuid import UUID
 from django.dispatch import Signal
 from django.utils import timezone
 
+from accounts.hours.outlines import Outline
 from core.actors import Actor
 from core.db import bulk, sql
 from core.jobs import wake_for
@@ -68,7 +69,9 @@ class Journal:
         *,
         importing: bool = False,
         serves_pools: bool = True,
+        outlines: Mapping[UUID, Outline] | None = None,
     ) -> None:
+        self._outlines = outlines  # Of the people whom the caller has read anyway.
         self.serves_pools = serves_pools  # False while a pool is being served.
         self.actor = actor
         self.policies = policies
@@ -212,12 +215,13 @@ class Journal:
         if revise:
             for lease in leases:
                 lease.revision, lease.updated_at = lease.revision + 1, self.now
+        addressed = notices.address(self._notices, self.policies, self.now)
         with sql.writing_behind():
-            bulk.update(leases, dict.fromkeys([*STEP_FIELDS, *fields]))
             with sql.inserts_together():
                 self._record(leases, action)
+            bulk.update(leases, dict.fromkeys([*STEP_FIELDS, *fields]))
             follow_leases(leases, self.policies, self.actor, self.now, new=False)
-            self._finish(leases)
+            self._finish(leases, addressed)
 
     def _record(self, leases: Sequence[Lease], action: str) -> None:
         self._history.store(self.actor, self.now)
@@ -244,7 +248,7 @@ class Journal:
 
     def _plan(self, leases: Sequence[Lease]) -> None:
         if near := hours.plan_steps(leases, self.policies):
-            planner = hours.Planner(near, self.policies, self.now)
+            planner = hours.Planner(near, self.policies, self.now, known=self._outlines)
             for lease in near:
                 if lease.id in self._early:
                     self._notices += (self._early_notice(lease, *each) for each in planner.take_early(lease))
@@ -254,7 +258,7 @@ class Journal:
         kind = notices.warning_for(lease, self.policies.of(lease))
         return notices.Notice(kind, lease, self._early[lease.id], early=(way, timing))
 
-    def _finish(self, leases: Sequence[Lease]) -> None:
+    def _finish(self, leases: Sequence[Lease], addressed: notices.Batch | None = None) -> None:
         bulk.update(list(self._granted.values()), ["last_fencing_token"])
         bulk.update([each for each in self._granted.values() if each.used_by], ["used_by", "used_with_token"])
         fit_grace(self._rebooked, leases, self.now)
@@ -264,7 +268,7 @@ class Journal:
                 groups.stop(lease_ids)
             outbox.withdraw(lease_ids, why)
         self._history.report(to_webhooks=self.policies.have_listeners)
-        notices.send(self._notices, self.policies, self.now)
+        notices.send(self._notices, self.policies, self.now, addressed)
         wake_for(EXPIRE, (lease.due_at for lease in leases))
         freed = list(self._freed.values())
         if self._moved and (left := self._rebooked - self._freed.keys()):

@@ -12,7 +12,6 @@ from django.conf import settings
 from django.db.models import Count
 from django.urls import reverse
 
-from accounts.models import User
 from accounts.preferences.categories import LEASES
 from accounts.selectors.groups import members
 from accounts.selectors.users import administrator_ids
@@ -25,7 +24,7 @@ from leases.models import Lease, NoticePolicy, Payment
 from leases.pools.admission import Queues
 from leases.pools.wording import NO_EXTENSION
 from leases.scheduling import contents, planning
-from leases.scheduling.audience import Reachable, audience, deciders, is_long
+from leases.scheduling.audience import Person, Reachable, audience, deciders, is_long, load_people
 from leases.selectors import Policies
 from notifications import outbox
 from notifications.delivery.decision import ROOM_TO_SEND
@@ -59,12 +58,6 @@ class Notice(NamedTuple):
     escalates: bool = False  # The last of a deadline, which also goes to the second person or group.
 
 
-class Person(NamedTuple):
-    name: str
-    timezone: str
-    is_active: bool
-
-
 def warning_for(lease: Lease, policy: NoticePolicy) -> str:
     """The kind of notice that warns of what is next for the lease."""
     if lease.deadline_at:
@@ -79,13 +72,18 @@ def _audience(notice: Notice, policies: Policies) -> list[UUID]:
     return users
 
 
-def send(notices: Sequence[Notice], policies: Policies, now: datetime) -> None:
+def address(notices: Sequence[Notice], policies: Policies, now: datetime) -> "Batch":
+    """Look up the people for `send` ahead of a write, so that the drafts can be made while that is stored."""
+    return Batch([notice for notice in notices if not notice.early], policies, now)
+
+
+def send(notices: Sequence[Notice], policies: Policies, now: datetime, addressed: "Batch | None" = None) -> None:
     """Put the notices into the outbox."""
     if early := [notice._replace(escalates=notice.early[1][IS_LAST]) for notice in notices if notice.early]:
-        outbox.enqueue(_Batch(early, policies, now).ahead_of_nights())
+        outbox.enqueue(Batch(early, policies, now).ahead_of_nights())
     if for_members := [notice for notice in early if notice.early and not notice.early[0]]:
-        groups.tell(_Batch(for_members, policies, now).for_large_groups())
-    batch = _Batch([notice for notice in notices if not notice.early], policies, now)
+        groups.tell(Batch(for_members, policies, now).for_large_groups())
+    batch = addressed or address(notices, policies, now)
     if drafts := batch.for_those_named() + batch.for_administrators():
         outbox.enqueue(drafts)
     if policies.name_groups:
@@ -94,24 +92,24 @@ def send(notices: Sequence[Notice], policies: Policies, now: datetime) -> None:
 
 def pass_on(notices: Sequence[Notice], policies: Policies, now: datetime) -> None:
     """Give the administrators these notices, which were written for managers who are now leaving."""
-    if drafts := _Batch(notices, policies, now).for_administrators(managers_leave=True):
+    if drafts := Batch(notices, policies, now).for_administrators(managers_leave=True):
         outbox.enqueue(drafts)
 
 
 def follow_up(notices: Sequence[Notice], told: Told, policies: Policies, now: datetime) -> None:
     """Send these only to those who had an earlier notice, on the same channels, if the lease still concerns them."""
-    if drafts := _Batch(notices, policies, now).for_those_told(told):
+    if drafts := Batch(notices, policies, now).for_those_told(told):
         outbox.enqueue(drafts)
 
 
-class _Batch:
+class Batch:
     """Some notices, and what has to be looked up to address them."""
 
     def __init__(self, notices: Sequence[Notice], policies: Policies, now: datetime) -> None:
         self._policies, self._now, self._queues = policies, now, Queues(now)
         self._addressed = [(notice, _audience(notice, policies)) for notice in notices]
         named = {user_id for notice, users in self._addressed for user_id in (*users, notice.lease.holder_id)}
-        self._people = _load_people([user_id for user_id in named if user_id])
+        self._people = load_people([user_id for user_id in named if user_id])
         self._reachable = Reachable(
             user_id for notice, users in self._addressed if is_long(notice.lease) for user_id in users
         )
@@ -129,7 +127,7 @@ class _Batch:
         ahead = ((notice, *notice.early) for notice, _ in self._addressed if notice.early)
         early = [(notice, way, when) for notice, way, when in ahead if way]
         counts, drafts = Counter((way.user_id, way.channel) for _, way, _ in early), []
-        people = _load_people([user_id for user_id, _ in counts])
+        people = load_people([user_id for user_id, _ in counts])
         for notice, way, when in early:
             bundle = counts[way.user_id, way.channel] > SINGLY
             draft = self._draft(notice, self._about(notice.lease), way.user_id, people[way.user_id], bundle)
@@ -164,7 +162,7 @@ class _Batch:
         for notice, users in self._addressed:
             in_groups = {}
             if keys := self._large_groups(notice):
-                in_groups = _load_people(
+                in_groups = load_people(
                     [*members(keys).filter(id__any=told[notice.lease.id]).values_list("id", flat=True)]
                 )
             for user_id, channels in told[notice.lease.id].items():
@@ -215,7 +213,7 @@ class _Batch:
 
     @cached_property
     def _administrators(self) -> dict[UUID, Person]:
-        return _load_people(administrator_ids())
+        return load_people(administrator_ids())
 
     def _about(self, lease: Lease) -> dict[str, Any]:
         resource = lease.resource
@@ -285,11 +283,6 @@ class _Batch:
             draft.template = NO_EXTENSION if draft.template == wording.EXPIRING else draft.template
         draft.variables = variables
         return draft
-
-
-def _load_people(user_ids: list[UUID]) -> dict[UUID, Person]:
-    rows = User.objects.filter(id__any=user_ids).values_list("id", *Person._fields) if user_ids else ()
-    return {user_id: Person(*values) for user_id, *values in rows}
 
 
 @lru_cache(maxsize=16)

@@ -56,7 +56,7 @@ def create_leases(
     users = load_outlines(people, lock=True, extra=(GETS_EMAIL,))  # Before any resource, as an erasure locks them.
     resources = lock_to_book(values["resource_id"] for values in given if values.get("resource_id"))
     policy_ids = [*(values.get("policy_id") for values in given), *(each.policy_id for each in resources.values())]
-    journal = Journal(actor, Policies(policy_ids), importing=importing)
+    journal = Journal(actor, Policies(policy_ids), importing=importing, outlines=users)
     read_ahead = ReadAhead(journal.policies, {key for key, outline in users.items() if outline.extra[0]})
     reader, now = Reader(users, resources, journal), journal.now
     space = actor.id_space(Scope.LEASE_WRITE) if id_space is None else id_space
