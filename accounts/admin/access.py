@@ -20,10 +20,9 @@ from accounts.auth.sso import identities
 from accounts.models import AccessLink, User
 from accounts.person_page import PersonSection
 from core.admin.base import actor_of, confirmation_page, render_page
-from core.admin.forms import show_problem
+from core.admin.forms import problems_as_messages, problems_on
 from core.admin.search import Hit
 from core.admin.today import Line, counted
-from core.errors import Problem
 from core.observe.health import admin_list
 
 
@@ -81,11 +80,8 @@ def section(request: HttpRequest, person: User) -> dict[str, Any] | None:
 def invite_view(request: HttpRequest) -> HttpResponse:
     form = InviteForm(request.POST or None)
     if form.is_valid():
-        try:
+        with problems_on(form):
             person = issuing.invite_newcomer(form.cleaned_data, actor=actor_of(request))
-        except Problem as problem:
-            show_problem(form, problem)
-        else:
             messages.success(request, INVITED)
             return redirect(person)
     text = "They get an email with a link, by which they set up their own login."
@@ -96,11 +92,8 @@ def tie_view(request: HttpRequest, user_id: UUID) -> HttpResponse:
     person = get_object_or_404(User, id=user_id, deleted_at=None)
     form = TieForm(request.POST or None)
     if form.is_valid():
-        try:
+        with problems_on(form):
             identities.tie(person.id, form.cleaned_data["subject"], actor=actor_of(request))
-        except Problem as problem:
-            show_problem(form, problem)
-        else:
             messages.success(request, "The account was tied.")
             return redirect(person)
     text = f"Whoever has this account will log in as {person}."
@@ -117,11 +110,8 @@ def change_access(request: HttpRequest, user_id: UUID) -> HttpResponse:
         page := confirmation_page(request, change.question.format(person), change.consequence, back)
     ):
         return page
-    try:
+    with problems_as_messages(request):
         change.service(person.id, actor=actor_of(request))
-    except Problem as problem:
-        messages.error(request, problem.message)
-    else:
         messages.success(request, change.done)
     return redirect(back)
 

@@ -13,7 +13,7 @@ from accounts.models import User
 from accounts.person_page import PersonSection
 from accounts.services.calendar_links import SCOPES, calendar_url, issue_calendar_link, revoke_calendar_link
 from core.admin.base import actor_of, confirmation_page, holds
-from core.errors import Problem
+from core.admin.forms import problems_as_messages
 
 
 def section(request: HttpRequest, person: User) -> dict[str, Any] | None:
@@ -27,7 +27,7 @@ def section(request: HttpRequest, person: User) -> dict[str, Any] | None:
 def change_link(request: HttpRequest, user_id: UUID) -> HttpResponse:
     person = get_object_or_404(User, id=user_id, deleted_at=None)
     back = f"{person.get_absolute_url()}#calendar-feed"
-    try:
+    with problems_as_messages(request):
         if "revoke" not in request.POST:
             issue_calendar_link(person.id, actor=actor_of(request))
         elif page := confirmation_page(
@@ -37,8 +37,6 @@ def change_link(request: HttpRequest, user_id: UUID) -> HttpResponse:
         else:
             revoke_calendar_link(person.id, actor=actor_of(request))
             messages.success(request, "The calendar link no longer works.")
-    except Problem as problem:
-        messages.error(request, problem.message)
     return redirect(back)
 
 

@@ -17,8 +17,7 @@ from accounts.models import User
 from accounts.selectors.groups import find_group
 from accounts.services import groups
 from core.admin.base import actor_of, render_page
-from core.admin.forms import show_problem
-from core.errors import Problem
+from core.admin.forms import problems_on
 from core.values.text import count_of
 
 
@@ -66,13 +65,10 @@ def _change(
     if form.is_valid():
         actor, values = actor_of(request), form.cleaned_data
         ids: list[UUID] = list(people.order_by().values_list("id", flat=True))
-        try:
+        with problems_on(form):
             with transaction.atomic():
                 group = find_group(values["group"]) if values["group"] else groups.create_group(values, actor=actor)
                 changed = groups.change_members(group.key, **{how: ids}, actor=actor)
-        except Problem as problem:
-            show_problem(form, problem)
-        else:
             messages.success(request, change_in_words(group, changed))
             return redirect(group)
     names = ("action", "select_across", "_selected_action")

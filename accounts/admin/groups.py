@@ -22,9 +22,9 @@ from accounts.selectors.groups import with_sizes
 from accounts.selectors.search import search_users
 from accounts.services import groups
 from core.admin.base import ScopedAdmin, Writes, actor_of, holds, render_page
+from core.admin.forms import problems_as_messages
 from core.admin.search import MAX_SHOWN, Hit, Results, Search, SearchSource
 from core.db.matching import has_words
-from core.errors import Problem
 from core.observe.health import admin_list
 from core.registry import registered
 from core.values.text import count_of
@@ -123,11 +123,9 @@ class GroupAdmin(ScopedAdmin[Group]):
             messages.error(request, str(form.errors["people"][0]))
             return redirect(group)
         change = {"remove" if "remove" in request.POST else "add": [user.id for user in form.cleaned_data["people"]]}
-        try:
+        with problems_as_messages(request):
             changed = groups.change_members(group.key, **change, actor=actor_of(request))
             messages.success(request, change_in_words(group, changed))
-        except Problem as problem:
-            messages.error(request, problem.in_plain_words())
         return redirect(group)
 
 

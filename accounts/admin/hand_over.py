@@ -22,8 +22,7 @@ from accounts.person_page import PersonSection
 from accounts.services.users import update_user
 from core.admin.base import actor_of, holds, render_page
 from core.admin.display import choice_label
-from core.admin.forms import show_problem
-from core.errors import Problem
+from core.admin.forms import problems_on
 from core.registry import registered
 
 STEP_SECONDS = 2  # A request then shows how far it has come, well within any proxy's time limit.
@@ -70,16 +69,13 @@ def hand_over_view(request: HttpRequest, key: UUID) -> HttpResponse:
         chosen = form.cleaned_data
         moved = Counter({kind.name: chosen[kind.name] or 0 for kind in registered(Responsibility)})
         with_held = chosen.get("include_held", False)
-        try:
+        with problems_on(form):
             if moved.total() and HandOver.objects.filter(user=person, successor=chosen["to"]).exists():
                 transfer = Transfer(person, chosen["to"], actor, with_held)
             else:
                 transfer = begin_hand_over(person, chosen["to"].id, actor=actor, with_held=with_held)
             if _move_for_a_while(transfer, moved):
                 return _finish(request, transfer, moved, deactivate=chosen.get("deactivate", False))
-        except Problem as problem:
-            show_problem(form, problem)
-        else:
             form = HandOverForm(None, person, held, may_deactivate=may_deactivate, initial=chosen | moved)
             left = sum(count_responsibilities(key, with_held=with_held).values())
             context |= {"done": moved.total(), "total": moved.total() + left}

@@ -20,8 +20,7 @@ from accounts.preferences.store import preferences_of
 from accounts.services import preferences
 from accounts.services.users import update_user
 from core.actors import Actor
-from core.admin.forms import conflict_message, show_problem
-from core.errors import Problem
+from core.admin.forms import conflict_message, problems_on
 from core.language import formats
 from core.language.speaking import current_locale
 from core.language.tags import SHIPPED
@@ -150,11 +149,8 @@ class PreferencesForm(forms.Form):
     def save(self, actor: Actor) -> bool:
         """Whether it was saved. If not, nothing has changed and the form holds the reasons."""
         if self.is_valid():
-            try:
-                with transaction.atomic():
-                    self.apply(actor)
-            except Problem as problem:
-                show_problem(self, problem)
+            with problems_on(self), transaction.atomic():
+                self.apply(actor)
         return not self.errors
 
     def apply(self, actor: Actor) -> None:

@@ -16,7 +16,7 @@ from accounts.services.organisation import update_organisation
 from accounts.services.users import create_user
 from accounts.views.access.logins import start_session
 from core.actors import Actor
-from core.admin.forms import show_problem
+from core.admin.forms import problems_on
 from core.crypto import links
 from core.errors import Problem
 from core.models import WrappedKey
@@ -94,11 +94,8 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
         return render(request, "public/message.html", {"title": "This link no longer works", "text": text}, status=404)
     form = SetupForm(request.POST or None)
     if form.is_valid():
-        try:
+        with problems_on(form):
             user = _create(form.cleaned_data)
-        except Problem as problem:
-            show_problem(form, problem)
-        else:
             start_session(request, user, BY_PASSWORD if settings.PASSWORD_LOGIN else WITHOUT_PASSWORD)
             return redirect("admin:index")
     text = "Create the administrator's login. You can change all of this later."

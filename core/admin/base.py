@@ -23,7 +23,7 @@ from core.admin.display import choice_label
 from core.admin.editing import EditedOnlyForm
 from core.admin.fields import MetadataField, TimeZoneInput
 from core.admin.fields.metadata import MetadataInput
-from core.admin.forms import DateInput, SplitDateTimeInput, TimeInput, form_values, show_problem
+from core.admin.forms import DateInput, SplitDateTimeInput, TimeInput, form_values, problems_as_messages, show_problem
 from core.admin.history.links import to_archive
 from core.admin.resubmission import TOKEN_FIELD
 from core.db import replica
@@ -251,11 +251,9 @@ class ScopedAdmin(admin.ModelAdmin[M]):
 
     def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         view = partial(super().delete_view, request, object_id, extra_context)
-        try:
+        with problems_as_messages(request):
             return self._elsewhere(request, object_id) or retry_deadlock(view)
-        except Problem as problem:
-            self.message_user(request, problem.in_plain_words(), messages.ERROR)
-            return self.response_post_save_change(request, self.model())
+        return self.response_post_save_change(request, self.model())
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         build = super().get_changelist_instance

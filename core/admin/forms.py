@@ -1,8 +1,12 @@
 """Between Django's forms and the services."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django import forms
+from django.contrib import messages
+from django.http import HttpRequest
 from django.utils.translation import gettext
 
 from core.errors import Problem
@@ -46,6 +50,24 @@ def show_problem(form: forms.BaseForm, problem: Problem) -> None:
         message = problem.in_plain_words() if problem.plain else detail["message"]
         names = (field, field.removesuffix("_id"))
         form.add_error(next((name for name in names if name in form.fields), None), message)
+
+
+@contextmanager
+def problems_on(form: forms.BaseForm) -> Iterator[None]:
+    """A service's refusal ends the block, and becomes the form's errors."""
+    try:
+        yield
+    except Problem as problem:
+        show_problem(form, problem)
+
+
+@contextmanager
+def problems_as_messages(request: HttpRequest) -> Iterator[None]:
+    """A service's refusal ends the block, and is shown on the next page."""
+    try:
+        yield
+    except Problem as problem:
+        messages.error(request, problem.in_plain_words())
 
 
 def form_values(form: forms.ModelForm[Any], *, changed_only: bool) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from django.urls import URLPattern, path, reverse
 
 from core.admin.base import actor_of, confirmation_page, render_page
 from core.admin.fields.files import FilesField, store_files
-from core.admin.forms import show_problem
+from core.admin.forms import problems_on
 from core.errors import Problem
 from core.values.text import count_of
 from leases.admin.base import R, RecordAdmin
@@ -45,14 +45,11 @@ class WithDocuments(RecordAdmin[R]):
             return self._remove(request, record)
         form = DocumentForm(request.POST, request.FILES) if request.method == "POST" else DocumentForm()
         if form.is_valid():
-            try:
+            with problems_on(form):
                 with transaction.atomic():
                     actor = actor_of(request)
                     ids = store_files(form.cleaned_data["uploads"], actor)
                     add_documents(record, ids, actor=actor, staff_only=form.cleaned_data["staff_only"])
-            except Problem as problem:
-                show_problem(form, problem)
-            else:
                 messages.success(request, f"{count_of(len(ids), 'document')} added.")
                 return redirect(back)
         context = {"title": f"Documents: {record}", "opts": self.opts, "form": form, "back": back}

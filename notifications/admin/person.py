@@ -20,8 +20,7 @@ from accounts.preferences.categories import GENERAL
 from accounts.selectors.recipients import load_recipients
 from core.admin.base import actor_of, holds, render_page
 from core.admin.fields.files import FilesField, store_files
-from core.admin.forms import show_problem
-from core.errors import Problem
+from core.admin.forms import problems_on
 from core.values.text import count_of
 from notifications.admin.sending.extras import ExtrasForm
 from notifications.explain.circumstances import channel_states
@@ -121,14 +120,11 @@ def send_message_view(request: HttpRequest) -> HttpResponse:
     person = get_object_or_404(User, id=key, deleted_at=None)
     form = MessageForm(person, request.POST or None, request.FILES or None)
     if form.is_valid():
-        try:
+        with problems_on(form):
             with transaction.atomic():
                 draft, actor = form.draft(), actor_of(request)
                 draft.attachments = attachments.find(store_files(form.cleaned_data["attachments"], actor), actor)
                 row, _ = send(draft, actor=actor)
-        except Problem as problem:
-            show_problem(form, problem)
-        else:
             if row.reason:
                 messages.warning(request, f"The message has not gone, because {row.get_reason_display()}.")
             else:

@@ -15,8 +15,7 @@ from accounts.auth.scopes import Scope
 from accounts.channels import Channel
 from core.admin.base import ScopedAdmin, actor_of, render_page
 from core.admin.display import badge, copyable, link, local_time
-from core.admin.forms import show_problem
-from core.errors import Problem
+from core.admin.forms import problems_on
 from notifications.channels import KINDS, OAUTH_KINDS, transport_class
 from notifications.channels.base import secret_fields
 from notifications.channels.presets import LIMITS, PRESETS
@@ -145,11 +144,8 @@ class ProviderAdmin(ScopedAdmin[Provider]):
         form = AddressForm(request.POST or None, initial={"address": own.get(KINDS[provider.kind].route)})
         form.fields["address"].label = KINDS[provider.kind].address_label
         if form.is_valid():
-            try:
+            with problems_on(form):
                 providers.send_test(provider, form.cleaned_data["address"], actor=actor_of(request))
-            except Problem as problem:
-                show_problem(form, problem)
-            else:
                 self.message_user(request, f"{provider} accepted the test message.", messages.SUCCESS)
                 return redirect("admin:notifications_provider_change", key)
         context = {"title": f"Send a test through {provider}", "opts": self.opts, "provider": provider, "form": form}

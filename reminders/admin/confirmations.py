@@ -16,10 +16,10 @@ from django.utils import timezone
 from accounts.auth.scopes import Scope
 from accounts.models import User
 from core.admin.base import actor_of, holds, render_page
-from core.admin.forms import DateInput
+from core.admin.forms import DateInput, problems_as_messages
 from core.admin.search import Hit, page_of, when
 from core.admin.today import MAX_EXAMPLES, Concern, Line, Topic
-from core.errors import Invalid, Problem
+from core.errors import Invalid
 from core.values.localtime import YEARS, zone
 from core.values.text import count_of, first_few, long_date
 from reminders.appointments import days, front_desk
@@ -97,11 +97,9 @@ def _record(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         raise BadRequest
     reminder_id, at, answer = (form.cleaned_data[name] for name in ("reminder", "at", "answer"))
-    try:
+    with problems_as_messages(request):
         row = record_answer(reminder_id, answer, at=at, via=Confirmation.Via.STAFF, actor=actor_of(request))
         messages.success(request, f"Recorded: {row.reminder.user} has {answer} “{row.reminder.title}”.")
-    except Problem as problem:
-        messages.error(request, problem.message)
     return redirect(request.get_full_path())
 
 

@@ -15,8 +15,8 @@ from accounts.admin.channels import ChannelsField
 from accounts.auth.scopes import Scope
 from core.admin.base import ScopedAdmin, Writes, actor_of, holds
 from core.admin.display import badge, local_time
+from core.admin.forms import problems_as_messages
 from core.admin.today import Concern, Line, Topic
-from core.errors import Problem
 from core.values.text import count_of
 from reminders.admin.fields import LeadTimesField
 from reminders.calendars.importer import ATTENDEES_HELP, CONFIRM_HELP, LEAD_TIMES_HELP
@@ -125,11 +125,9 @@ class SubscriptionAdmin(ScopedAdmin[CalendarSubscription]):
         return [path("<uuid:key>/read", view, name="reminders_calendarsubscription_read"), *super().get_urls()]
 
     def read_view(self, request: HttpRequest, key: UUID) -> HttpResponse:
-        try:
+        with problems_as_messages(request):
             return redirect(self._waiting_page(subscriptions.read_now(key, actor=actor_of(request))))
-        except Problem as problem:
-            self.message_user(request, problem.message, messages.ERROR)
-            return redirect("admin:reminders_calendarsubscription_changelist")
+        return redirect("admin:reminders_calendarsubscription_changelist")
 
     def _waiting_page(self, subscription: CalendarSubscription) -> str:
         return f"{page_of(subscription)}?wait"

@@ -14,9 +14,8 @@ from accounts.models import SecondFactor, User
 from accounts.services.organisation import load_organisation
 from accounts.views.access.logins import PENDING, ip_of, login_page, pending_user, show, start_session
 from core.admin.base import actor_of, render_page
-from core.admin.forms import show_problem
+from core.admin.forms import problems_on
 from core.crypto.cipher import data_keys
-from core.errors import Problem
 
 NEW_SECRET = "new_second_factor"  # noqa: S105  In the session, encrypted, until a code confirms it.
 SET_UP, RECOVERY_CODES = "Set up a second factor", "Your recovery codes"
@@ -54,11 +53,8 @@ def second_step(request: HttpRequest) -> HttpResponse:
         return show(request, "recovery_codes", RECOVERY_CODES, next=pending["next"], **context)
     form = CodeForm(request.POST or None)
     if form.is_valid():
-        try:
+        with problems_on(form):
             second_factor.verify(user, form.cleaned_data["code"], ip_of(request))
-        except Problem as problem:
-            show_problem(form, problem)
-        else:
             start_session(request, user, pending["backend"])
             if len(SecondFactor.objects.get(user=user).recovery_hashes) <= FEW_CODES:
                 messages.warning(request, "You have few recovery codes left. Make new ones under Second factor.")
@@ -83,14 +79,11 @@ def own_second_factor(request: HttpRequest) -> HttpResponse:
     form = CodeForm(request.POST or None)
     if form.is_valid():
         code, actor = form.cleaned_data["code"], actor_of(request)
-        try:
+        with problems_on(form):
             if "remove" not in request.POST:
                 codes = second_factor.replace_recovery_codes(user, code, actor=actor)
                 return page("recovery_codes", RECOVERY_CODES, codes=codes)
             second_factor.turn_off(user, code, actor=actor)
-        except Problem as problem:
-            show_problem(form, problem)
-        else:
             messages.success(request, "Your second factor was removed.")
             return redirect("second-factor")
     left, is_required = len(factor.recovery_hashes), second_factor.is_required_of(user)
@@ -106,11 +99,8 @@ def _set_up(request: HttpRequest, user: User) -> dict[str, Any]:
     secret = data_keys.open(bytes.fromhex(request.session[NEW_SECRET])).decode()
     form = FirstCodeForm(request.POST or None)
     if form.is_valid():
-        try:
+        with problems_on(form):
             codes = second_factor.set_up(user, secret, form.cleaned_data["code"], actor=user.as_actor(ip_of(request)))
-        except Problem as problem:
-            show_problem(form, problem)
-        else:
             del request.session[NEW_SECRET]
             return {"codes": codes}
     account, issuer = user.username or str(user), load_organisation().name or "Duebell"

@@ -4,7 +4,6 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
@@ -13,7 +12,7 @@ from accounts.auth.scopes import Scope
 from accounts.models import User
 from accounts.person_page import PersonSection
 from core.admin.base import actor_of, render_page
-from core.errors import Problem
+from core.admin.forms import problems_as_messages
 from leases.members.access import issue_member_link
 from leases.models import NoticePolicy
 
@@ -26,13 +25,11 @@ def section(request: HttpRequest, person: User) -> dict[str, Any] | None:
 @require_POST
 def member_link_view(request: HttpRequest, user_id: UUID) -> HttpResponse:
     person = get_object_or_404(User, id=user_id, deleted_at=None)
-    try:
+    with problems_as_messages(request):
         link = issue_member_link(person.id, actor=actor_of(request))
-    except Problem as problem:
-        messages.error(request, problem.message)
-        return redirect(person)
-    context = {"title": f"Self-service link for {person}", "person": person, "made": link}
-    return render_page(request, "admin/leases/pools/link.html", context)
+        context = {"title": f"Self-service link for {person}", "person": person, "made": link}
+        return render_page(request, "admin/leases/pools/link.html", context)
+    return redirect(person)
 
 
 SELF_SERVICE = PersonSection(26, Scope.LEASE_WRITE, "admin/leases/pools/person.html", section, side=True)

@@ -15,9 +15,10 @@ from accounts.channels import Channel
 from core.actors import Actor
 from core.admin.base import M, ScopedAdmin, actor_of, confirmation_page, holds
 from core.admin.filters import LatestRowsFilter, PeriodFilter
+from core.admin.forms import problems_as_messages
 from core.admin.search import Search
 from core.db.counting import capped_count
-from core.errors import Conflict, Problem
+from core.errors import Conflict
 from core.values.text import plural
 from notifications.admin.dashboard import pausing_view
 from notifications.admin.email_preview import as_received, email_frame
@@ -125,11 +126,9 @@ class NotificationAdmin(MessageColumns, MessagesAdmin[Notification]):
             messages.warning(request, "A message was just being sent. It may still arrive, but is not tried again.")
 
     def _act(self, request: HttpRequest, key: UUID, service: Callable[..., object], done: str) -> HttpResponse:
-        try:
+        with problems_as_messages(request):
             service(key, actor=actor_of(request))
             messages.success(request, done)
-        except Problem as problem:
-            messages.error(request, problem.in_plain_words())
         return redirect(page_of_person(request) or self._page_of(key))
 
     def _page_of(self, key: UUID) -> str:

@@ -15,7 +15,7 @@ from accounts.channels import Channel
 from accounts.fallback import Step, describe_fallback
 from core.admin.base import actor_of, render_page
 from core.admin.fields.files import store_files
-from core.admin.forms import show_problem
+from core.admin.forms import problems_on
 from core.errors import Invalid, Problem
 from core.values.text import count_of
 from notifications import outbox
@@ -44,7 +44,7 @@ def send_view(request: HttpRequest) -> HttpResponse:
     else:
         form = SendForm(request, request.POST.copy(), request.FILES)
         form.is_valid()
-        try:
+        with problems_on(form):
             _keep_files(request, form)
             if not form.errors and "test" in request.POST:
                 _send_test(request, form)
@@ -52,8 +52,6 @@ def send_view(request: HttpRequest) -> HttpResponse:
                 context["question"] = question
             elif not form.errors:
                 return _send(request, form)
-        except Problem as problem:
-            show_problem(form, problem)
     return render_page(request, "admin/notifications/batch/send.html", context | {"form": form})
 
 
