@@ -10,7 +10,8 @@ from accounts.auth.scopes import Scope
 from accounts.models import ApiKey
 from core.admin.base import actor_of
 from core.admin.dashboard import Dashboard, Link
-from core.admin.search import Hit, page_of, when
+from core.admin.display import url_of
+from core.admin.search import Hit, when
 from core.admin.today import Concern, Line, Topic, counted
 from core.observe.health import admin_list
 
@@ -25,7 +26,7 @@ def expiring_keys(request: HttpRequest) -> Iterator[Line]:
         f"API key expires {within}",
         f"API keys expire {within}",
         admin_list(ApiKey),
-        lambda key: Hit(key.name, page_of(key), [when("Expires", key.expires_at)]),
+        lambda key: Hit(key.name, url_of(key), [when("Expires", key.expires_at)]),
     )
 
 

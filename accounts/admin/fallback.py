@@ -8,7 +8,7 @@ from django import forms
 from accounts.channels import CHANNELS, Channel
 from accounts.fallback import MAX_STEPS, Step, check_fallback, describe_fallback
 from core.admin.fields import DurationField
-from core.errors import Invalid
+from core.admin.forms import checked
 
 INHERIT, NOTHING = "", "none"
 WAIT = DurationField(units=("minute", "hour", "day"))
@@ -79,10 +79,7 @@ class FallbackField(forms.Field):
             if not (seconds := WAIT.to_python(wait)):
                 raise forms.ValidationError(f"Say how long to wait before {Channel(channel).label} is sent.")
             steps.append({"channel": channel, "after_seconds": seconds})
-        try:
-            check_fallback(steps)
-        except Invalid as problem:
-            raise forms.ValidationError(problem.message) from None
+        checked(check_fallback, steps)
         return steps
 
     def prepare_value(self, value: Any) -> Any:
@@ -91,10 +88,7 @@ class FallbackField(forms.Field):
         return "; ".join(f"{step['channel']} {WAIT.prepare_value(step['after_seconds'])}" for step in value) or NOTHING
 
     def has_changed(self, initial: Any, data: Any) -> bool:
-        try:
-            return self.to_python(self.prepare_value(initial)) != self.to_python(data)
-        except forms.ValidationError:
-            return True
+        return super().has_changed(initial if self.inherits else initial or [], data)
 
     def in_words(self, text: str) -> str:
         try:

@@ -16,7 +16,7 @@ from accounts.admin.groups import change_in_words
 from accounts.models import User
 from accounts.selectors.groups import find_group
 from accounts.services import groups
-from core.admin.base import actor_of, render_page
+from core.admin.base import actor_of, render_page, selection_of
 from core.admin.forms import problems_on
 from core.values.text import count_of
 
@@ -71,11 +71,10 @@ def _change(
                 changed = groups.change_members(group.key, **{how: ids}, actor=actor)
             messages.success(request, change_in_words(group, changed))
             return redirect(group)
-    names = ("action", "select_across", "_selected_action")
     context = {
         "title": question.format(count_of(count := people.count(), "person", "people")),
         "rows": people if count <= 10 else (),
-        "repeated": [(name, value) for name in names for value in request.POST.getlist(name)],
+        "repeated": selection_of(request),
         "back": request.get_full_path(),
         "form": form,
         "opts": User._meta,

@@ -7,7 +7,6 @@ from uuid import UUID
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
-from django.contrib.admin.widgets import AutocompleteSelectMultiple
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -15,8 +14,9 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
+from accounts.admin.choosers import PeopleField
 from accounts.auth.scopes import Scope
-from accounts.models import Group, Membership, User
+from accounts.models import Group, User
 from accounts.person_page import PersonSection
 from accounts.selectors.groups import with_sizes
 from accounts.selectors.search import search_users
@@ -45,12 +45,7 @@ class GroupForm(forms.ModelForm[Group]):
 
 
 class PeopleForm(forms.Form):
-    people = forms.ModelMultipleChoiceField(
-        User.objects.filter(deleted_at=None),
-        label="People",
-        widget=AutocompleteSelectMultiple(Membership.user.field, admin.site),
-        error_messages={"required": "Choose at least one person."},
-    )
+    people = PeopleField(label="People", error_messages={"required": "Choose at least one person."})
 
 
 class OwnPageList(ChangeList):

@@ -7,13 +7,13 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.contrib import admin, messages
-from django.contrib.admin.widgets import AutocompleteSelect
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils.html import format_html
 
+from accounts.admin.choosers import PersonField
 from accounts.auth.scopes import Scope
 from accounts.cover.handing_over import begin_hand_over, left_behind, move_all
 from accounts.cover.responsibilities import Responsibility, Transfer, count_responsibilities, describe
@@ -21,7 +21,6 @@ from accounts.models import HandOver, User
 from accounts.person_page import PersonSection
 from accounts.services.users import update_user
 from core.admin.base import actor_of, holds, render_page
-from core.admin.display import choice_label
 from core.admin.forms import problems_on
 from core.registry import registered
 
@@ -32,10 +31,8 @@ MAX_OFFERS = 10
 class HandOverForm(forms.Form):
     """The choices, and in hidden fields how much has moved. Each step posts them to the next."""
 
-    to = forms.ModelChoiceField(
-        User.objects.filter(deleted_at=None),
+    to = PersonField(
         label="Who takes over",
-        widget=AutocompleteSelect(HandOver._meta.get_field("successor"), admin.site),
         help_text="They get the notices from now on, with those that are waiting or still matter.",
     )
     include_held = forms.BooleanField(
@@ -45,7 +42,6 @@ class HandOverForm(forms.Form):
 
     def __init__(self, data: Any, person: User, held: str, *, may_deactivate: bool, **options: Any) -> None:
         super().__init__(data, **options)
-        vars(self.fields["to"])["label_from_instance"] = choice_label
         self.fields["include_held"].label = f"Also move their {held}"
         self.fields["deactivate"].label = f"Then deactivate {person}"
         if not held:

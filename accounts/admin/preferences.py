@@ -1,9 +1,9 @@
 from typing import Any
 
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from accounts.auth.scopes import Scope
@@ -13,6 +13,7 @@ from accounts.preferences.choices import Preferences
 from accounts.preferences.forms import StaffPreferencesForm
 from accounts.selectors.search import search_users
 from core.admin.base import ScopedAdmin, actor_of, render_page
+from core.db.fields import as_id
 
 
 @admin.register(PreferenceSet)
@@ -52,10 +53,7 @@ class PreferencesAdmin(ScopedAdmin[PreferenceSet]):
         editable, posting = self.has_change_permission(request), request.method == "POST"
         if not self.has_view_permission(request) or (posting and not editable):
             raise PermissionDenied
-        try:
-            user = get_object_or_404(User, id=object_id, deleted_at=None)
-        except ValidationError:
-            raise Http404 from None
+        user = get_object_or_404(User, id=as_id(object_id), deleted_at=None)
         form = StaffPreferencesForm(user, request.POST if posting else None, actor_of(request))
         if posting and form.save(actor_of(request)):
             self.message_user(request, f"The choices of {user} were saved.", messages.SUCCESS)

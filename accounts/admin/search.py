@@ -3,7 +3,8 @@
 from accounts.auth.scopes import Scope
 from accounts.models import User
 from accounts.selectors.search import search_users
-from core.admin.search import MAX_SHOWN, Hit, Matches, Results, Search, SearchSource, page_of
+from core.admin.display import url_of
+from core.admin.search import MAX_SHOWN, Hit, Matches, Results, Search, SearchSource
 from core.observe.health import admin_list
 
 
@@ -17,7 +18,7 @@ def find_people(search: Search) -> Results:
     hits = [
         Hit(
             str(user),
-            page_of(user),
+            url_of(user),
             [user.email, user.phone, user.username and f"Logs in as {user.username}", user.get_role_display()],
             "" if user.is_active else "Not active",
         )

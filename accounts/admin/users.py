@@ -29,9 +29,8 @@ from core.admin.actions import unless_already
 from core.admin.base import MAX_SELECTED, Writes, actor_of, holds
 from core.admin.display import badge
 from core.admin.fields import LocaleSelect, TimeZoneInput
-from core.admin.forms import show_problem
+from core.admin.forms import checked
 from core.api.fields import check_metadata
-from core.errors import Problem
 
 admin.site.unregister(Group)  # Django's own, for permissions. Roles take their place.
 
@@ -81,10 +80,7 @@ class UserForm(forms.ModelForm[User]):
 
     def clean_metadata(self) -> Any:
         metadata = self.cleaned_data["metadata"] or {}
-        try:
-            return check_metadata(metadata) if "metadata" in self.changed_data else metadata
-        except Problem as problem:
-            return show_problem(self, problem)
+        return checked(check_metadata, metadata) if "metadata" in self.changed_data else metadata
 
 
 @admin.register(User)

@@ -68,6 +68,12 @@ def confirmation_page(request: HttpRequest, question: str, consequence: str, bac
     return _confirmation(request, question, repeated, back, consequence=consequence)
 
 
+def selection_of(request: HttpRequest) -> list[tuple[str, str]]:
+    """The action and its rows, for a page that posts them again."""
+    names = ("action", "select_across", "_selected_action")
+    return [(name, value) for name in names for value in request.POST.getlist(name)]
+
+
 def _confirmation(
     request: HttpRequest, title: str, repeated: list[tuple[str, Any]], back: str, **shown: Any
 ) -> HttpResponse:

@@ -52,6 +52,11 @@ def page_of(obj: Model) -> str | None:
     request = current_request.get(None)
     if request and not admin.site.get_model_admin(type(obj)).has_view_permission(request, obj):
         return None
+    return url_of(obj)
+
+
+def url_of(obj: Model) -> str:
+    """The address of an object's page, whoever asks."""
     if hasattr(obj, "get_absolute_url"):
         return str(obj.get_absolute_url())
     return reverse(f"admin:{obj._meta.app_label}_{obj._meta.model_name}_change", args=[quote(obj.pk)])

@@ -1,6 +1,6 @@
 """Between Django's forms and the services."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,7 +9,7 @@ from django.contrib import messages
 from django.http import HttpRequest
 from django.utils.translation import gettext
 
-from core.errors import Problem
+from core.errors import Invalid, Problem
 
 
 class DateInput(forms.DateInput):
@@ -68,6 +68,20 @@ def problems_as_messages(request: HttpRequest) -> Iterator[None]:
         yield
     except Problem as problem:
         messages.error(request, problem.in_plain_words())
+
+
+def checked(clean: Callable[[Any], Any], value: Any) -> Any:
+    """Check a field's value as a service does. Its refusal becomes the field's error."""
+    try:
+        return clean(value)
+    except Invalid as problem:
+        raise forms.ValidationError(problem.message) from None
+
+
+def first_error(form: forms.BaseForm) -> str:
+    """For a preview, which has room for one."""
+    name, errors = next(iter(form.errors.items()))
+    return f"{form[name].label}: {errors[0]}"
 
 
 def form_values(form: forms.ModelForm[Any], *, changed_only: bool) -> dict[str, Any]:

@@ -1,18 +1,16 @@
 """What an app gives to the search box, and searching a list by the rows that it points at."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from datetime import date
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
-from django.db.models import Exists, Model, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
-from django.urls import reverse
 from django.utils.html import format_html
 
 from core.admin.display import local_time
+from core.db.fields import as_id
 from core.db.matching import fold, words_of
 
 T = TypeVar("T")
@@ -29,14 +27,8 @@ class Search:
 
     def __init__(self, request: HttpRequest, text: str) -> None:
         self.request, self.text = request, text.replace("\0", "").strip()[:MAX_QUERY_LENGTH]
+        self.id = as_id(self.text)  # If an id was typed.
         self._results: dict[object, Any] = {}
-
-    @cached_property
-    def id(self) -> UUID | None:
-        """The id that was typed, if it is one."""
-        with suppress(ValueError):
-            return UUID(self.text)
-        return None
 
     def once(self, find: Callable[[str], T]) -> T:
         """`find(text)`, worked out only for the first source that asks."""
@@ -72,12 +64,6 @@ class SearchSource(NamedTuple):
 def when(words: str, moment: date | None) -> str:
     """A hit's detail such as "Ends 8 Jan 2027", or nothing where there is no such time."""
     return format_html("{} {}", words, local_time(moment)) if moment else ""
-
-
-def page_of(obj: Model) -> str:
-    if hasattr(obj, "get_absolute_url"):
-        return str(obj.get_absolute_url())
-    return reverse(f"admin:{obj._meta.app_label}_{obj._meta.model_name}_change", args=[obj.pk])
 
 
 def with_words(text: str, rows: Iterable[tuple[UUID, str]]) -> list[UUID]:

@@ -1,6 +1,7 @@
 """Model fields: time-ordered ids, and values that are encrypted at rest."""
 
 import zlib
+from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
@@ -20,6 +21,12 @@ ZLIB_START = 0x78  # No JSON begins with it.
 def new_id() -> UUID:
     """Ids rise with time, so ordering by id is ordering by age, and inserts stay at the end of each index."""
     return uuid7()
+
+
+def as_id(text: object) -> UUID | None:
+    with suppress(ValueError):
+        return UUID(str(text))
+    return None
 
 
 def first_id_at(moment: datetime) -> UUID:

@@ -9,9 +9,8 @@ from django import forms
 from rest_framework.exceptions import ValidationError
 
 from core.admin.fields import DurationField
-from core.admin.forms import DateInput, TimeInput
+from core.admin.forms import DateInput, TimeInput, checked
 from core.api.fields import MomentOrDay
-from core.errors import Invalid
 from core.values.localtime import YEARS
 from core.values.periods import Period, parse_period
 
@@ -25,10 +24,7 @@ class LengthField(DurationField):
 
     def join(self, count: int, unit: str) -> Any:
         if count and unit in ("month", "year"):
-            try:
-                return str(parse_period(str(Period(**{f"{unit}s": count}))))
-            except Invalid as problem:
-                raise forms.ValidationError(problem.message) from None
+            return str(checked(parse_period, str(Period(**{f"{unit}s": count}))))
         return super().join(count, unit) if count else 0
 
     def split(self, value: Any) -> tuple[int, str]:

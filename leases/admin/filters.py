@@ -2,7 +2,6 @@ from collections import Counter
 from datetime import date, timedelta
 from itertools import pairwise
 from typing import Any
-from uuid import UUID
 
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
@@ -15,6 +14,7 @@ from accounts.selectors.search import search_users
 from core.admin.display import choice_label
 from core.admin.filters import ConditionFilter
 from core.admin.search import Matches, pointing_at
+from core.db.fields import as_id
 from core.values.localtime import day_start
 from leases import selectors
 from leases.admin.search import matching_resources
@@ -66,10 +66,9 @@ class RecordFilter(admin.SimpleListFilter):
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         self.chosen = None
         if key := self.value():
-            try:
-                self.chosen = self.model.objects.get(id=UUID(key))
-            except (ValueError, self.model.DoesNotExist):
-                raise IncorrectLookupParameters from None
+            self.chosen = self.model.objects.filter(id=as_id(key)).first()
+            if self.chosen is None:
+                raise IncorrectLookupParameters
         records = dict.fromkeys(filter(None, [*self.offered(), self.chosen]))
         names = Counter(map(str, records))
         return [(str(each.id), choice_label(each) if names[str(each)] > 1 else str(each)) for each in records]

@@ -10,10 +10,10 @@ from accounts.auth.scopes import Scope
 from accounts.models import User
 from accounts.person_page import PersonSection
 from leases import phrases
+from leases.admin.display import TONES
 from leases.models import Lease, Status
 
 SHOWN = 6  # Of those that they hold, and of those that they manage.
-TONES = {Status.ACTIVE: "good", Status.SCHEDULED: "calm", Status.GRACE: "warn"}
 
 
 def leases_of(request: HttpRequest, person: User) -> dict[str, Any]:

@@ -5,7 +5,8 @@ from django.utils import timezone
 
 from accounts.admin.search import matching_people
 from accounts.auth.scopes import Scope
-from core.admin.search import MAX_SHOWN, Hit, Matches, Results, Search, SearchSource, page_of, when, with_ids
+from core.admin.display import url_of
+from core.admin.search import MAX_SHOWN, Hit, Matches, Results, Search, SearchSource, when, with_ids
 from core.db.matching import has_words
 from core.observe.health import admin_list
 from leases.models import Lease, Resource, Status
@@ -18,7 +19,7 @@ def lease_hit(lease: Lease, *details: str) -> Hit:
     last = None if status == Status.CANCELLED else lease.last_day or lease.ends_at
     end = when("Ends" if lease.runs_on(now) else "Ended", last)
     title = f"{lease.resource}, {lease.holder}" if lease.holder else str(lease.resource)
-    return Hit(title, page_of(lease), [end, *details], "" if status == Status.ACTIVE else str(Status(status).label))
+    return Hit(title, url_of(lease), [end, *details], "" if status == Status.ACTIVE else str(Status(status).label))
 
 
 def matching_resources(text: str) -> Matches:
@@ -28,7 +29,7 @@ def matching_resources(text: str) -> Matches:
 def find_resources(search: Search) -> Results:
     ids = [*search.once(matching_resources).ids, *filter(None, [search.id])]
     hits = [
-        Hit(row.name, page_of(row), [row.type, row.location], "" if row.in_service else "Out of service")
+        Hit(row.name, url_of(row), [row.type, row.location], "" if row.in_service else "Out of service")
         for row in Resource.objects.filter(id__any=ids, deleted_at=None).order_by("name", "id")[: MAX_SHOWN + 1]
     ]
     return Results(hits, admin_list(Resource, q=search.text))

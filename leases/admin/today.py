@@ -9,7 +9,8 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from accounts.auth.scopes import Scope
-from core.admin.search import Hit, page_of, when
+from core.admin.display import url_of
+from core.admin.search import Hit, when
 from core.admin.today import MAX_CHECKED, Concern, Line, Topic, counted, named
 from core.observe.health import admin_list
 from core.values.text import count_of
@@ -40,7 +41,7 @@ def ending(request: HttpRequest) -> Iterator[Line]:
 
 def deadlines(request: HttpRequest) -> Iterator[Line]:
     def example(lease: Lease) -> Hit:
-        return Hit(lease_hit(lease).title, page_of(lease), [when("Cancel by", lease.cancel_by)])
+        return Hit(lease_hit(lease).title, url_of(lease), [when("Cancel by", lease.cancel_by)])
 
     within = f"a decision within {DECIDE_DAYS} days"
     rows, url = _leases(undecided()).order_by("cancel_by"), admin_list(Lease, deadline="undecided")
@@ -64,7 +65,7 @@ def manager_gone(request: HttpRequest) -> Iterator[Line]:
 def overdue_payments(request: HttpRequest) -> Iterator[Line]:
     def example(row: Payment) -> Hit:
         details = [money.describe(row.outstanding, row.currency), when("Due", row.due_date)]
-        return Hit(lease_hit(row.lease).title, page_of(row), details)
+        return Hit(lease_hit(row.lease).title, url_of(row), details)
 
     rows = Payment.objects.filter(selectors.overdue(timezone.now()), deleted_at=None).order_by("overdue_at")
     rows = rows.prefetch_related("lease__resource", "lease__holder")
@@ -90,7 +91,7 @@ def silent_groups(request: HttpRequest) -> Iterator[Line]:
     policies = list(NoticePolicy.objects.filter(deleted_at=None).exclude(also_notify_groups=[]).order_by("name"))
     if reasons := policy_warnings(policies):
         text = count_of(len(reasons), "notice policy names a group", "notice policies name a group")
-        examples = [Hit(each.name, page_of(each), reasons[each.id]) for each in policies if each.id in reasons]
+        examples = [Hit(each.name, url_of(each), reasons[each.id]) for each in policies if each.id in reasons]
         yield Line(f"{text} that will tell nobody.", examples=examples)
 
 

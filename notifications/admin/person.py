@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.db import transaction
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils import timezone
@@ -115,9 +115,7 @@ class MessageForm(ExtrasForm):
 
 
 def send_message_view(request: HttpRequest) -> HttpResponse:
-    if (key := id_in(request.GET.get("user", ""))) is None:
-        raise Http404
-    person = get_object_or_404(User, id=key, deleted_at=None)
+    person = get_object_or_404(User, id=id_in(request.GET.get("user", "")), deleted_at=None)
     form = MessageForm(person, request.POST or None, request.FILES or None)
     if form.is_valid():
         with problems_on(form):

@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from accounts.admin.search import matching_people
 from accounts.auth.scopes import Scope
 from core.admin.base import holds
-from core.admin.display import local_time
+from core.admin.display import local_time, url_of
 from core.admin.search import (
     MAX_DECRYPTED,
     MAX_SHOWN,
@@ -15,7 +15,6 @@ from core.admin.search import (
     Results,
     Search,
     SearchSource,
-    page_of,
     with_ids,
     with_words,
 )
@@ -35,7 +34,7 @@ def message_hit(request: HttpRequest, row: Notification) -> Hit:
     words = subject(row) if holds(request, Scope.NOTIFICATION_CONTENT) else ""
     because = f"Because {row.get_reason_display()}" if row.reason else ""
     details = [route if words else "", local_time(row.created_at), because]
-    return Hit(words or route, page_of(row), details, row.status_in_words, row.status)
+    return Hit(words or route, url_of(row), details, row.status_in_words, row.status)
 
 
 def worded(text: str) -> Q:

@@ -1,7 +1,6 @@
 """The answer to "why did they not get it?", for a person's page and for `duebell explain`."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ from accounts.models import User
 from core.actors import Actor
 from core.archive.finding import archived_own, entries_for
 from core.archive.packing import unpack
+from core.db.fields import as_id
 from notifications.explain import upcoming
 from notifications.explain.circumstances import circumstances
 from notifications.explain.story import heading, story
@@ -63,9 +63,7 @@ class Report:
 
 def id_in(query: str) -> UUID | None:
     """The id that was typed, alone or as an email's Message-ID."""
-    with suppress(ValueError):
-        return UUID(query.removeprefix("<").partition("@")[0])
-    return None
+    return as_id(query.removeprefix("<").partition("@")[0])
 
 
 def people_matching(query: str, limit: int) -> list[User]:

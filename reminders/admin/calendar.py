@@ -12,10 +12,11 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 
+from accounts.admin.choosers import PersonField
 from accounts.auth.scopes import Scope
 from accounts.models import User
 from core.admin.base import actor_of, holds, render_page
-from core.admin.display import choice_label
+from core.admin.forms import DateInput
 from core.values.localtime import zone
 from core.values.text import long_date
 from notifications.explain import agenda
@@ -43,20 +44,13 @@ class PersonSelect(AutocompleteSelect):
 
 
 class CalendarForm(forms.Form):
-    user = forms.ModelChoiceField(
-        User.objects.filter(deleted_at=None),
+    user = PersonField(
         label="Person",
         required=False,
         widget=PersonSelect(Reminder.user.field, admin.site),
         error_messages={"invalid_choice": "That person was not found, so this is everyone's calendar."},
     )
-    date = forms.DateField(
-        label="Go to", required=False, input_formats=["%Y-%m-%d"], widget=forms.DateInput({"type": "date"})
-    )
-
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        vars(self.fields["user"])["label_from_instance"] = choice_label
+    date = forms.DateField(label="Go to", required=False, input_formats=["%Y-%m-%d"], widget=DateInput)
 
 
 def calendar(request: HttpRequest) -> HttpResponse:

@@ -16,8 +16,9 @@ from django.utils import timezone
 from accounts.auth.scopes import Scope
 from accounts.models import User
 from core.admin.base import actor_of, holds, render_page
+from core.admin.display import url_of
 from core.admin.forms import DateInput, problems_as_messages
-from core.admin.search import Hit, page_of, when
+from core.admin.search import Hit, when
 from core.admin.today import MAX_EXAMPLES, Concern, Line, Topic
 from core.errors import Invalid
 from core.values.localtime import YEARS, zone
@@ -110,7 +111,7 @@ def _hits(appointments: Sequence[Appointment]) -> list[Hit]:
     return [
         Hit(
             str(each.reminder.user),
-            page_of(each.reminder),
+            url_of(each.reminder),
             [when(f"{each.reminder.title},", each.at), *(["Sent a text"] if each.said.reply else each.reach)],
         )
         for each in shown

@@ -126,10 +126,7 @@ class RepeatField(forms.Field):
         return str(_part(field, given[part], "Choose the day on which it repeats."))
 
     def has_changed(self, initial: Any, data: Any) -> bool:
-        try:
-            return (initial or Repeat()) != self.to_python(data)
-        except forms.ValidationError:
-            return True
+        return super().has_changed(initial or Repeat(), data)
 
     def in_words(self, value: Any) -> str:
         try:
@@ -227,10 +224,7 @@ class DaysField(forms.Field):
             raise forms.ValidationError("Choose a date.") from None
 
     def has_changed(self, initial: Any, data: Any) -> bool:
-        try:
-            return self.to_python(initial) != self.to_python(data)
-        except forms.ValidationError:
-            return True
+        return super().has_changed(self.to_python(initial), data)
 
     def in_words(self, value: list[str]) -> str:
         try:

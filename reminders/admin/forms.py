@@ -3,10 +3,9 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin
-from django.contrib.admin.widgets import AutocompleteSelectMultiple
 
 from accounts.admin.channels import ChannelsField
+from accounts.admin.choosers import PeopleField
 from accounts.admin.fallback import FallbackField
 from accounts.admin.group_fields import GroupField, GroupsField
 from accounts.models import User
@@ -67,9 +66,7 @@ class ReminderForm(forms.ModelForm[Reminder]):
     duration_seconds = BoundedDurationField(most_days=3653, help_text="How long it takes up in their calendar.")
     channels = ChannelsField()
     fallback = FallbackField()
-    recipients = forms.ModelMultipleChoiceField(
-        User.objects.all(), required=False, widget=AutocompleteSelectMultiple(Reminder.user.field, admin.site)
-    )
+    recipients = PeopleField(queryset=User.objects.all(), required=False)
     recipient_groups = GroupsField()
     escalate_to_group = GroupField(help_text="Any of its members can mark it as done.")
     category = forms.ChoiceField(

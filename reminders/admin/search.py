@@ -4,6 +4,7 @@ from django.db.models import Q
 
 from accounts.admin.search import matching_people
 from accounts.auth.scopes import Scope
+from core.admin.display import url_of
 from core.admin.search import (
     MAX_DECRYPTED,
     MAX_SHOWN,
@@ -11,7 +12,6 @@ from core.admin.search import (
     Results,
     Search,
     SearchSource,
-    page_of,
     when,
     with_ids,
     with_words,
@@ -29,7 +29,7 @@ def reminder_hit(reminder: Reminder, *details: str) -> Hit:
     """A reminder as one row. Fetch it with its user."""
     badge = "" if reminder.status == Status.ACTIVE else reminder.get_status_display()
     facts = [f"For {reminder.user}", when("Next", reminder.due_at), *details]
-    return Hit(reminder.title, page_of(reminder), facts, badge)
+    return Hit(reminder.title, url_of(reminder), facts, badge)
 
 
 def titled(text: str) -> Q:

@@ -8,13 +8,13 @@ from django import forms
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
 from accounts.admin.channels import ChannelsField
 from accounts.auth.scopes import Scope
 from core.admin.base import ScopedAdmin, Writes, actor_of, holds
-from core.admin.display import badge, local_time
+from core.admin.display import badge, local_time, url_of
 from core.admin.forms import problems_as_messages
 from core.admin.today import Concern, Line, Topic
 from core.values.text import count_of
@@ -29,10 +29,6 @@ ADDRESS_HELP = (
     "Google calls it the secret address in iCal format, and Outlook the ICS link of a published calendar. "
     "It is kept encrypted, and never shown again."
 )
-
-
-def page_of(subscription: CalendarSubscription) -> str:
-    return reverse("admin:reminders_calendarsubscription_change", args=[subscription.id])
 
 
 class SubscriptionForm(forms.ModelForm[CalendarSubscription]):
@@ -130,7 +126,7 @@ class SubscriptionAdmin(ScopedAdmin[CalendarSubscription]):
         return redirect("admin:reminders_calendarsubscription_changelist")
 
     def _waiting_page(self, subscription: CalendarSubscription) -> str:
-        return f"{page_of(subscription)}?wait"
+        return f"{url_of(subscription)}?wait"
 
 
 def failing(request: HttpRequest) -> Iterator[Line]:
@@ -142,10 +138,10 @@ def leaving_out(request: HttpRequest) -> Iterator[Line]:
     for each in CalendarSubscription.objects.filter(is_active=True).only("name", "summary").order_by("name"):
         if count := each.summary.get("rejected"):
             yield Line(
-                f"{count_of(count, 'event or alarm', 'events or alarms')} of {each} cannot be used.", page_of(each)
+                f"{count_of(count, 'event or alarm', 'events or alarms')} of {each} cannot be used.", url_of(each)
             )
         if count := each.summary.get("for_nobody"):
-            yield Line(f"Nobody is reminded of {count_of(count, 'event')} of {each}.", page_of(each))
+            yield Line(f"Nobody is reminded of {count_of(count, 'event')} of {each}.", url_of(each))
 
 
 CONCERNS = [

@@ -1,6 +1,6 @@
 """Form fields and widgets that every app's pages share."""
 
-from core.admin.fields.durations import AmountField, DurationField, DurationsField
+from core.admin.fields.durations import AmountField, DurationField
 from core.admin.fields.files import FilesField
 from core.admin.fields.locales import LocaleSelect
 from core.admin.fields.metadata import MetadataField
@@ -10,7 +10,6 @@ from core.admin.fields.timezones import TimeZoneInput
 __all__ = [
     "AmountField",
     "DurationField",
-    "DurationsField",
     "FilesField",
     "LocaleSelect",
     "MetadataField",

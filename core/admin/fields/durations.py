@@ -132,9 +132,3 @@ class DurationField(AmountField):
         # People say 14 days more often than 2 weeks, so weeks are only for typing.
         unit = next(unit for unit in ("day", "hour", "minute", "second") if value % SECONDS_IN[unit] == 0)
         return value // SECONDS_IN[unit], unit
-
-
-class DurationsField(DurationField):
-    """A list of numbers of seconds."""
-
-    multiple = True

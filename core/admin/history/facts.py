@@ -12,9 +12,9 @@ from django.utils.html import format_html, format_html_join
 from django.utils.text import capfirst
 
 from core.admin.display import labelled_rows, local_time
-from core.admin.history.links import as_id
 from core.admin.history.names import Names
 from core.archive.kinds import Ref, Values, kind_of
+from core.db.fields import as_id
 from core.values.durations import spell
 
 Fact = tuple[str, str]  # A label, and its value as HTML.

@@ -1,6 +1,5 @@
 """Links that keep working while a record moves into the archive and back."""
 
-from contextlib import suppress
 from uuid import UUID
 
 from django.db.models import Model
@@ -9,13 +8,8 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from core.archive.kinds import kind_of
+from core.db.fields import as_id
 from core.models.archive import ArchivedRecord
-
-
-def as_id(text: object) -> UUID | None:
-    with suppress(ValueError):
-        return UUID(str(text))
-    return None
 
 
 def archived_url(record_id: UUID) -> str:

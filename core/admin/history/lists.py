@@ -7,10 +7,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from core.admin.base import M, ScopedAdmin
-from core.admin.history.links import as_id
 from core.admin.history.matching import MAX_NAMED, Sought, named_models
 from core.admin.history.names import Names
 from core.archive.kinds import kinds
+from core.db.fields import as_id
 
 
 class AboutFilter(admin.SimpleListFilter):

@@ -12,9 +12,8 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from core.admin.base import actor_of
-from core.admin.history.links import as_id
 from core.admin.history.names import models_by_name
-from core.admin.search import MAX_DECRYPTED, MAX_QUERY_LENGTH, with_words
+from core.admin.search import MAX_DECRYPTED, Search, with_words
 from core.archive import finding
 from core.archive.kinds import Kind, kinds
 from core.db.bulk import one_of
@@ -47,13 +46,12 @@ def of_kinds(entries: QuerySet[Any], names: Iterable[str]) -> QuerySet[Any]:
     return entries.filter(one_of("kind", list(names), narrowed=True))
 
 
-class Sought:
+class Sought(Search):
     """The people and things that a text names, as far as the viewer may search for them."""
 
     def __init__(self, request: HttpRequest, text: str, people: list[UUID] | None = None) -> None:
         """`people` saves searching for them again, where the caller has done so."""
-        self.request, self.text = request, text.replace("\0", "").strip()[:MAX_QUERY_LENGTH]
-        self.id = as_id(self.text)
+        super().__init__(request, text)
         self.kinds = [kinds()[name] for name in finding.readable_kinds(actor_of(request))]
         self.too_many = False
         self._named: dict[Any, list[UUID]] = {} if people is None else {get_user_model(): people[:MAX_NAMED]}

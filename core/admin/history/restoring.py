@@ -5,12 +5,11 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.core.exceptions import BadRequest
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from core.admin.base import MAX_NAMED, actor_of, confirmation_page, render_page
+from core.admin.base import MAX_NAMED, actor_of, confirmation_page, render_page, selection_of
 from core.admin.history.names import Names
 from core.admin.history.records import lines_of
 from core.archive.restoring import restore_all
@@ -51,8 +50,7 @@ def restore_selected(page: Any, request: HttpRequest, entries: QuerySet[Archived
             reasons += [stays_archived(line.title, refusals[line.id]) for line in lines]
         if time.monotonic() >= deadline and done < total:
             state = {"after": batch[-1], "total": total, "done": done, "refused": refused}
-            names = ("action", "select_across", ACTION_CHECKBOX_NAME)
-            repeated = [(name, value) for name in names for value in request.POST.getlist(name)]
+            repeated = selection_of(request)
             repeated += [(name, str(value)) for name, value in state.items()] + [("reason", each) for each in reasons]
             context = {"title": f"Restoring {counted}", "opts": page.opts, "repeated": repeated, "back": back}
             return render_page(request, "admin/history/restoring.html", context | state)

@@ -8,9 +8,9 @@ from django.utils.html import format_html
 from django.utils.text import capfirst, get_text_list
 
 from core.admin.history.facts import label_of, refs_in, show
-from core.admin.history.links import as_id
 from core.admin.history.names import Names, models_by_name, noun_of, with_article
 from core.archive.kinds import Ref, kind_of
+from core.db.fields import as_id
 from core.models import AuditEntry
 
 MAX_FIELDS = 5

@@ -18,7 +18,7 @@ from core.admin import display
 from core.admin.base import actor_of, holds, render_page
 from core.admin.filters import ConditionFilter, LatestRowsFilter
 from core.admin.history import records
-from core.admin.history.links import archived_url, as_id
+from core.admin.history.links import archived_url
 from core.admin.history.lists import AboutFilter, HistoryAdmin
 from core.admin.history.matching import Sought, of_kinds
 from core.admin.history.names import Names, noun_of
@@ -26,6 +26,7 @@ from core.admin.history.restoring import restore_selected, stays_archived
 from core.archive import finding, restoring
 from core.archive.kinds import kinds
 from core.db.bulk import one_of
+from core.db.fields import as_id
 from core.errors import NotFound, Problem
 from core.models.archive import ArchivedRecord
 

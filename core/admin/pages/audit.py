@@ -14,10 +14,11 @@ from core.admin import display
 from core.admin.base import render_page
 from core.admin.filters import LatestRowsFilter, PeriodFilter
 from core.admin.history import records, sentences
-from core.admin.history.links import as_id, to_archive
+from core.admin.history.links import to_archive
 from core.admin.history.lists import AboutFilter, HistoryAdmin
 from core.admin.history.matching import Sought
 from core.admin.history.names import Names, noun_of
+from core.db.fields import as_id
 from core.models import AuditEntry
 
 WAYS = {

@@ -4,15 +4,12 @@ import time
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
-from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
-from django.contrib.admin.widgets import AutocompleteSelect
+from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from accounts.models import User
-from core.admin.base import actor_of, render_page
-from core.admin.display import choice_label
+from accounts.admin.choosers import PersonField
+from core.admin.base import actor_of, render_page, selection_of
 from core.admin.forms import show_problem
 from core.db.fields import new_id
 from core.errors import Problem
@@ -42,18 +39,8 @@ class AssignForm(forms.Form):
 class ManagerForm(AssignForm):
     subject, field = "manager", "manager"
 
-    manager = forms.ModelChoiceField(
-        User.objects.filter(deleted_at=None),
-        label="New manager",
-        required=False,
-        widget=AutocompleteSelect(Lease._meta.get_field("manager"), admin.site),
-        help_text="They get the manager's notices from now on.",
-    )
+    manager = PersonField(label="New manager", required=False, help_text="They get the manager's notices from now on.")
     nobody = forms.BooleanField(label="Leave them with no manager", required=False)
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        vars(self.fields["manager"])["label_from_instance"] = choice_label
 
     def clean(self) -> None:
         manager = self.cleaned_data.get("manager")
@@ -110,7 +97,6 @@ def assign(
 def _page(request: HttpRequest, form: AssignForm, leases: QuerySet[Lease], done: int | None = None) -> HttpResponse:
     total = getattr(form, "cleaned_data", form.initial).get("total", 0)
     named = list(leases[:NAMED_LEASES]) if done is None else []
-    names = ("action", "select_across", ACTION_CHECKBOX_NAME)
     context = {
         "title": f"Set the {form.subject} of {count_of(total, 'lease')}",
         "opts": Lease._meta,
@@ -120,7 +106,7 @@ def _page(request: HttpRequest, form: AssignForm, leases: QuerySet[Lease], done:
         "done": done,
         "named": named,
         "others": max(total - len(named), 0),
-        "repeated": [(name, value) for name in names for value in request.POST.getlist(name)],
+        "repeated": selection_of(request),
         "back": request.get_full_path(),
     }
     return render_page(request, "admin/leases/lease/assign.html", context)

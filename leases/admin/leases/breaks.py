@@ -52,10 +52,7 @@ class BreaksField(forms.Field):
         return [_row(each) if isinstance(each, dict) else each for each in value or ()]
 
     def has_changed(self, initial: Any, data: Any) -> bool:
-        try:
-            return (initial or []) != self.to_python(data)
-        except forms.ValidationError:
-            return True
+        return super().has_changed(initial or [], data)
 
     def in_words(self, rows: list[Row]) -> str:
         try:

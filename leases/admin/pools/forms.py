@@ -1,17 +1,13 @@
 from datetime import date, datetime, timedelta
-from typing import Any
 
 from django import forms
-from django.contrib import admin
-from django.contrib.admin.widgets import AutocompleteSelect
 from django.utils import timezone
 
+from accounts.admin.choosers import PersonField
 from accounts.models import User
-from core.admin.display import choice_label
 from core.admin.fields import DurationField, MetadataField
 from core.admin.forms import DateInput
 from core.values.localtime import YEARS, day_start, zone
-from leases.models import Lease
 
 USUAL_DAYS = 30
 
@@ -22,20 +18,12 @@ def _moment(label: str, help_text: str) -> forms.DateTimeField:
 
 
 class AskForm(forms.Form):
-    holder = forms.ModelChoiceField(
-        User.objects.filter(deleted_at=None, is_active=True),
-        label="For whom",
-        widget=AutocompleteSelect(Lease._meta.get_field("holder"), admin.site),
-    )
+    holder = PersonField(queryset=User.objects.filter(deleted_at=None, is_active=True), label="For whom")
     duration_seconds = DurationField(label="For how long", default_unit="hour")
     starts_at = _moment("Start", "Leave empty for as soon as possible.")
     lapses_at = _moment("Give up at", "Leave empty to wait for as long as it takes.")
     location = forms.CharField(max_length=200, required=False, help_text="Only a resource that is there.")
     metadata = MetadataField(label="Must have", required=False, help_text="Only a resource with these details.")
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        vars(self.fields["holder"])["label_from_instance"] = choice_label
 
     def clean(self) -> None:
         _check_years(self, "starts_at", "lapses_at")

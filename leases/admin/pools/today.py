@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from accounts.auth.scopes import Scope
 from core.admin.dashboard import Dashboard, Link
-from core.admin.search import Hit, page_of
+from core.admin.display import url_of
+from core.admin.search import Hit
 from core.admin.today import Concern, Line, Topic, counted
 from core.values.durations import roughly
 from core.values.text import count_of
@@ -25,7 +26,7 @@ def cleanups(request: HttpRequest) -> Iterator[Line]:
 
     def hit(resource: Resource) -> Hit:
         waited = roughly((now - (resource.cleanup_since or now)).total_seconds())
-        url = pool_url(resource.type) if resource.type else page_of(resource)
+        url = pool_url(resource.type) if resource.type else url_of(resource)
         is_late = resource.cleanup_since and resource.cleanup_since + cleanup_time(resource) <= now
         return Hit(resource.name, url, [f"For {waited}"], "Overdue" if is_late else "", "warn")
 

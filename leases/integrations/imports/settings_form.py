@@ -1,10 +1,9 @@
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 from django import forms
 
-from core.errors import Invalid
+from core.admin.forms import checked
 from core.transfer.imports.importer import SettingsForm
 from leases.integrations.imports.cells import AS_FRACTION
 from leases.integrations.imports.parties import default_manager
@@ -43,26 +42,18 @@ QUESTIONS = {
 }
 
 
-def _check(service: Callable[[str], Any], value: str) -> Any:
-    """Call a service with a field's value, and show its refusal as the field's error."""
-    try:
-        return service(value)
-    except Invalid as problem:
-        raise forms.ValidationError(problem.message) from None
-
-
 class PolicyField(forms.ChoiceField):
     """Takes a policy by its name, also where it was renamed while the page was open."""
 
     def clean(self, value: Any) -> str:
-        return str(_check(policy_named, value).name) if value else ""
+        return str(checked(policy_named, value).name) if value else ""
 
 
 class LeaseSettingsForm(SettingsForm):
     manager = forms.CharField(
         label="Default manager",
         required=False,
-        validators=[partial(_check, default_manager)],
+        validators=[partial(checked, default_manager)],
         help_text="An email address or a login name. This person is warned before each lease ends, unless its row "
         "names another manager.",
     )
@@ -70,7 +61,7 @@ class LeaseSettingsForm(SettingsForm):
     currency = forms.CharField(
         required=False,
         max_length=3,
-        validators=[partial(_check, money.clean_currency)],
+        validators=[partial(checked, money.clean_currency)],
         help_text="A code such as USD, for amounts that have no sign, or one that several currencies share, such as $.",
     )
     exclusive = forms.BooleanField(

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
-from core.admin.display import badge, link, local_time
+from core.admin.display import badge, link, local_time, url_of
 from core.values.durations import spell
 from core.values.text import count_of
 from notifications.explain import story
@@ -29,20 +28,16 @@ def bundle_of(message: Notification, *, with_words: bool) -> str:
         return f"It goes as one message with any others that have {key} and come{within} of the first."
     items = Notification.objects.filter(digest=message).order_by("id")
     lines = [
-        (link(_page(row), story.subject(row) if with_words else str(row)), *_outcome(row))
+        (link(url_of(row), story.subject(row) if with_words else str(row)), *_outcome(row))
         for row in items[:ITEMS_SHOWN]
     ]
     count = items.filter(status=Status.DIGESTED).count()
     return format_html("<p>It stands for {} with {}.</p>{}", count_of(count, "message"), key, _listed(lines))
 
 
-def _page(row: Notification) -> str:
-    return reverse("admin:notifications_notification_change", args=[row.id])
-
-
 def _step(row: Notification, shown: Notification) -> str:
     name = row.get_channel_display()
-    name = f"{name} (this one)" if row == shown else link(_page(row), name)
+    name = f"{name} (this one)" if row == shown else link(url_of(row), name)
     if row.after_seconds:
         return format_html("then {} if unread after {}", name, spell(row.after_seconds))
     return format_html("{} first", name)

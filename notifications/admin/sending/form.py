@@ -9,19 +9,18 @@ from uuid import UUID
 from django import forms
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
-from django.contrib.admin.widgets import AutocompleteSelectMultiple
 from django.db.models import QuerySet
 from django.http import HttpRequest, QueryDict
 from django.utils import timezone
 
 from accounts.admin.channels import ChannelsField
+from accounts.admin.choosers import PeopleField
 from accounts.admin.fallback import FallbackField
 from accounts.admin.group_fields import GroupField
-from accounts.models import Category, Membership, User
+from accounts.models import Category, User
 from accounts.preferences.categories import GENERAL
 from accounts.selectors.groups import group_names, members
 from core.admin.base import actor_of
-from core.admin.display import choice_label
 from core.admin.fields import FilesField, MetadataField
 from core.admin.forms import SplitDateTimeInput
 from core.db import keyset
@@ -49,11 +48,7 @@ class KeptFilesField(forms.TypedMultipleChoiceField):
 class SendForm(ExtrasForm):
     to = forms.ChoiceField(label="Send to", widget=forms.RadioSelect)
     group = GroupField(empty_label="Choose a group")
-    people = forms.ModelMultipleChoiceField(
-        User.objects.filter(deleted_at=None),
-        required=False,
-        widget=AutocompleteSelectMultiple(Membership.user.field, admin.site),
-    )
+    people = PeopleField(required=False)
     template_name = forms.ChoiceField(  # type: ignore[assignment]  # Django files it with the fields.
         label="Template", required=False, choices=_templates, help_text="A template can greet each person by name."
     )
@@ -83,7 +78,6 @@ class SendForm(ExtrasForm):
             fields["to"].choices = [*fields["to"].choices, ("list", "Everyone in the list that I came from")]
         else:
             fields["to"].help_text = "For a filtered list, select all of it under People and choose Send a message."
-        fields["people"].label_from_instance = choice_label
         fields["send_at"].help_text = f"In {timezone.get_current_timezone_name()}. Leave it empty to send now."
 
     def clean_template_variables(self) -> dict[str, Any]:

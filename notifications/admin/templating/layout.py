@@ -15,6 +15,7 @@ from accounts.services.organisation import load_organisation
 from core import files
 from core.actors import Actor
 from core.admin.base import actor_of, confirmation_page, render_page
+from core.admin.forms import first_error, problems_on
 from core.errors import Invalid, Problem
 from notifications.admin.email_preview import email_frame
 from notifications.branding import services
@@ -68,12 +69,8 @@ def layout_view(request: HttpRequest) -> HttpResponse:
     }
     form = LayoutForm(request.POST or None, request.FILES or None, initial=initial)
     if form.is_valid():
-        try:
+        with problems_on(form):
             form.save(actor_of(request))
-        except Problem as problem:
-            field = problem.details[0]["field"].removesuffix("_id") if problem.details else ""
-            form.add_error(field if field in form.fields else None, problem.message)
-        else:
             messages.success(request, "Saved. Emails look like this from now on.")
             return redirect("admin:email_layout")
     context = {"title": "Email layout", "form": form, "organisation": organisation, "variables": VARIABLES}
@@ -109,8 +106,7 @@ def email_view(request: HttpRequest) -> HttpResponse:
 def _sample(request: HttpRequest) -> dict[str, str]:
     form, organisation, logo = LayoutForm(request.POST), load_organisation(), None
     if not form.is_valid():
-        name, errors = next(iter(form.errors.items()))
-        raise Invalid(f"{form[name].label}: {errors[0]}")
+        raise Invalid(first_error(form))
     services.try_out(organisation, form.values())
     if chosen := request.POST.get("chosen_logo"):
         with suppress(ValueError):

@@ -15,6 +15,7 @@ from accounts.channels import Channel
 from accounts.preferences.categories import GENERAL
 from accounts.services.organisation import load_organisation
 from core.admin.base import actor_of
+from core.admin.forms import first_error
 from core.errors import Invalid, Problem
 from core.language.speaking import speaking
 from core.language.tags import MAX_LENGTH, clean_locale, wording_locale
@@ -51,8 +52,7 @@ class PreviewForm(forms.Form):
 
     def filled_in(self) -> dict[str, str]:
         if not self.is_valid():
-            name, errors = next(iter(self.errors.items()))
-            raise Invalid(f"{self[name].label}: {errors[0]}")
+            raise Invalid(first_error(self))
         template = MessageTemplate(**{name: value for name, value in self.cleaned_data.items() if name != "reader"})
         template.locale = clean_locale(template.locale)
         self.reader_locale = clean_locale(self.cleaned_data["reader"]) or template.locale

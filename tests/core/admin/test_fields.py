@@ -5,8 +5,12 @@ from django.http import QueryDict
 from accounts.auth.scopes import Role
 from accounts.models import User
 from core.admin.display import labelled_rows
-from core.admin.fields import DurationField, DurationsField
+from core.admin.fields import DurationField
 from tests.factories import LeaseFactory, UserFactory
+
+
+class DurationsField(DurationField):
+    multiple = True
 
 
 class Lengths(forms.Form):
