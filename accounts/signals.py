@@ -9,7 +9,7 @@ timing_changed = Signal()
 # It is sent before `timing_changed`, as reminders and leases are locked before messages.
 hours_changed = Signal()
 
-# `key`: a group has new members, whose hours may move what is planned for it.
+# `key`, `user_ids`: a group has new members, whose hours may move what is planned for it.
 members_joined = Signal()
 
 # `calendar`: the organisation's working calendar has changed to this text.

@@ -114,18 +114,25 @@ def change_members(
         if unknown := sorted(map(str, set(ids) - lock_named_users(ids).keys())):
             raise Invalid(f"No such user: {', '.join(unknown[:10])}.", field="add")
     group = find_group(key, Group.objects.select_for_update(no_key=True))
-    added = removed = 0
+    joined: list[UUID] = []
     for ids in in_batches(set(add), PAGE):
-        new = list(set(ids).difference(group.memberships.filter(user__any=ids).values_list("user", flat=True)))
+        new = list(set(ids).difference(_memberships(group, ids)))
         bulk.insert_columns(Membership, {"id": [new_id() for _ in new], "user_id": new}, group_id=group.id)
-        added += len(new)
+        joined += new
+    added, removed = len(joined), 0
     for ids in in_batches(remove, PAGE):
-        removed += group.memberships.filter(user__any=ids).delete()[0]
-    if added:
-        signals.members_joined.send(Group, key=group.key)
+        removed += bulk.delete(Membership, "id", _memberships(group, ids).values())
+    if joined:
+        signals.members_joined.send(Group, key=group.key, user_ids=joined)
     if added or removed:
         audit.record(actor, "members_changed", group, key=group.key, added=added, removed=removed)
     return MembersChanged(added, removed)
+
+
+def _memberships(group: Group, user_ids: Collection[UUID]) -> dict[UUID, UUID]:
+    """Their ids, by user. With the group in the query, a planner that takes it for small would read all of it."""
+    rows = Membership.objects.filter(user__any=user_ids).values_list("user", "id", "group")
+    return {user_id: key for user_id, key, group_id in rows if group_id == group.id}
 
 
 def set_groups_of(wanted: Mapping[UUID, set[str]], *, actor: Actor) -> set[UUID]:

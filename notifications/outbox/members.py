@@ -31,9 +31,15 @@ class Audience(NamedTuple):
     without: Collection[UUID]  # Those whom the source names itself.
 
 
-def stand_ins(audiences: Mapping[UUID, Audience], now: datetime) -> dict[UUID, list[UUID]]:
-    """For each source, one member for all who are alike and have had the same messages from it."""
-    kinds_in = cache(lambda keys: _kinds(members(keys).filter(is_active=True)))
+def stand_ins(
+    audiences: Mapping[UUID, Audience], now: datetime, among: Collection[UUID] | None = None
+) -> dict[UUID, list[UUID]]:
+    """For each source, one member for all who are alike and have had the same messages from it.
+
+    With `among`, no other members are read.
+    """
+    wanted = Q() if among is None else Q(id__any=among)
+    kinds_in = cache(lambda keys: _kinds(members(keys).filter(wanted, is_active=True)))
 
     def choose(source_id: UUID, had: Mapping[UUID, Hashable]) -> list[UUID]:
         keys, without = audiences[source_id]

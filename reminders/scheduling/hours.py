@@ -1,6 +1,6 @@
 """Fitting appointments to people's hours: which messages go before someone's night, and when. Nothing here saves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -44,13 +44,19 @@ class Planner:
     """The hours of everyone whom these reminders tell, read once."""
 
     def __init__(
-        self, reminders: Sequence[Reminder], now: datetime, *, members: bool = True, only: UUID | None = None
+        self,
+        reminders: Sequence[Reminder],
+        now: datetime,
+        *,
+        members: bool = True,
+        only: UUID | None = None,
+        joined: Collection[UUID] | None = None,
     ) -> None:
-        """Without `members`, groups are left out. With `only`, nobody else is read."""
+        """Without `members`, groups are left out. `only` leaves out everyone else, and `joined` all other members."""
         movable = list(filter(can_be_moved, reminders))
         with_groups = [each for each in movable if each.recipient_groups] if members and not only else []
         audiences = {each.id: Audience(each.recipient_groups, _named(each)) for each in with_groups}
-        self._members = stand_ins(audiences, now)
+        self._members = stand_ins(audiences, now, joined)
         self._people: dict[UUID, list[UUID]] = {}
         for each in movable:
             told = [only] if only else [*_named(each), *self._members.get(each.id, ())]
@@ -143,6 +149,15 @@ def plan_all(reminders: Sequence[Reminder], now: datetime) -> None:
     planner = Planner(reminders, now)
     for reminder in reminders:
         planner.plan(reminder)
+
+
+def plan_for_new_members(reminders: Sequence[Reminder], now: datetime, joined: Collection[UUID]) -> None:
+    """They can only bring a plan forward, so the rest of a large group need not be read again."""
+    planner = Planner(reminders, now, joined=joined)
+    for reminder in reminders:
+        for_the_rest = reminder.early_at
+        planner.plan(reminder)
+        reminder.early_at = min(filter(None, (for_the_rest, reminder.early_at)), default=None)
 
 
 def _named(reminder: Reminder) -> list[UUID]:

@@ -48,20 +48,20 @@ def replan_for_users(user_ids: Collection[UUID], **kwargs: object) -> None:
     _replan_ids(ids)
 
 
-def replan_for_group(key: str, **kwargs: object) -> None:
-    _replan_ids(_movable_ids(naming_groups([key])))
+def replan_for_group(key: str, user_ids: Collection[UUID], **kwargs: object) -> None:
+    _replan_ids(_movable_ids(naming_groups([key])), joined=user_ids)
 
 
 def _movable_ids(rows: QuerySet[Reminder]) -> list[UUID]:
     return list(rows.filter(_MOVABLE).values_list("id", flat=True))
 
 
-def _replan_ids(ids: Collection[UUID]) -> None:
+def _replan_ids(ids: Collection[UUID], joined: Collection[UUID] | None = None) -> None:
     for some in in_batches(sorted(ids)):
-        _replan(list(Reminder.objects.filter(id__any=some).order_by("id").select_for_update(no_key=True)))
+        _replan(list(Reminder.objects.filter(id__any=some).order_by("id").select_for_update(no_key=True)), joined)
 
 
-def _replan(batch: list[Reminder]) -> None:
+def _replan(batch: list[Reminder], joined: Collection[UUID] | None = None) -> None:
     reminders, now = [each for each in batch if not each.error_at], timezone.now()
     before = [[getattr(each, name) for name in _FIELDS] for each in reminders]
     moved = []
@@ -72,7 +72,10 @@ def _replan(batch: list[Reminder]) -> None:
         outbox.withdraw([each.id for each in moved], "The working days changed.")
     for reminder in moved:
         reminder.revise()
-    hours.plan_all(reminders, now)
+    if joined and not moved:
+        hours.plan_for_new_members(reminders, now, joined)
+    else:
+        hours.plan_all(reminders, now)
     for reminder in reminders:
         if reminder.next_at or reminder.status != Status.COMPLETED:
             planning.settle(reminder, now)

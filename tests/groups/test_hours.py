@@ -7,7 +7,7 @@ import pytest
 from leases import selectors
 from leases.scheduling.duty_names import REPLAN
 from notifications.models import GroupSend, Notification
-from notifications.outbox import groups, timing
+from notifications.outbox import groups, members, timing
 from tests.factories import ResourceFactory, UserFactory, prefer
 from tests.support.texts import texts  # noqa: F401
 
@@ -85,6 +85,22 @@ def test_planning_reads_one_member_for_all_who_are_alike(join, plan, monkeypatch
     plan()
 
     assert set(loaded) == {3}  # With the one whom it names.
+
+
+@pytest.mark.parametrize("plan", ["reminder"], indirect=True)
+def test_joining_reads_no_other_member_and_keeps_their_early_text(join, plan, texts, monkeypatch):  # noqa: F811
+    prefer(join("Sleepy"), quiet_hours={"start": "19:00", "end": "06:00"})
+    plan()
+    read, kinds = [], members._kinds
+    with monkeypatch.context() as patch:
+        patch.setattr(members, "_kinds", lambda users: read.extend(each.name for each in users) or kinds(users))
+        join("Tokyo", timezone="Asia/Tokyo")
+        join("Late")
+    assert read == ["Tokyo", "Late"]
+
+    texts.until("01-05T09:00")
+
+    assert texted() == ["Late 20:30", "Named 20:30", "Sleepy 18:30", "Tokyo 05:30"]
 
 
 def test_a_change_during_an_early_send_texts_nobody_twice(api, join, plan, texts, clock, sweep):  # noqa: F811
