@@ -1,11 +1,14 @@
+from collections import Counter
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from uuid import UUID
 
 import pytest
 
 from core.errors import Problem
 from leases.models import Lease
 from leases.scheduling.expiry import expire_due_leases
+from leases.scheduling.journal import PART
 from leases.services.creating import create_leases
 from leases.services.resources import create_resources
 from leases.services.updating import update_leases
@@ -75,3 +78,16 @@ def test_one_batch_can_move_a_lease_out_of_the_way_of_another(clock):
     later = {"starts_at": clock.ahead(hours=2), "ends_at": clock.ahead(hours=3)}
     results = update_leases([(second.id, later), (first.id, {"ends_at": clock.ahead(hours=2)})], actor=SETUP)
     assert [result.changed for result in results] == [["starts_at", "ends_at"], ["ends_at"]]
+
+
+def test_a_batch_that_is_stored_in_parts_keeps_its_order_and_loses_nothing(api, clock, owner, sweep):
+    vans = create_resources([{"name": f"Van {n}"} for n in range(PART + 1)], actor=SETUP)
+    items = [{"resource_id": van.id, "holder_id": owner.id, "duration_seconds": 30} for van in [*vans, vans[0]]]
+    *made, clash = api.post("/leases/bulk", {"items": items}, expect=200)["results"]
+    assert clash["error"]["code"] == "resource_taken"
+    stored = Lease.objects.order_by("id").values_list("id", "resource", "fencing_token", "resource__last_fencing_token")
+    assert list(stored) == [(UUID(each["id"]), van.id, 1, 1) for each, van in zip(made, vans, strict=True)]
+    clock.advance(seconds=30)
+    sweep("leases.expire")
+    assert history(Lease.objects.latest("id")) == ["created", "started", "expired"]
+    assert Counter(Notification.objects.values_list("source_id", flat=True)) == {UUID(each["id"]): 2 for each in made}
