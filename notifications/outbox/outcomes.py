@@ -19,10 +19,12 @@ ANNOUNCED = (Status.SENT, Status.DELIVERED, Status.SKIPPED, Status.CANCELLED, St
 READ = "read"
 IN_EVENTS = ("id", "user_id", "channel", "category", "status", "reason", "source_type", "source_id", "event_id")
 _MAY_GO = (*UNSETTLED, Status.FAILED)  # And so may one in a digest that has not been sent.
+# The function keeps a planner off the indexes of statuses. With a LIMIT, a prepared plan would read the table from its
+# start wherever a few sources have most of the messages.
 _ANY_COULD_GO = f"""
     source_id = ANY(%s) AND source_id IS NOT NULL AND NOT withdrawn
-    AND lower(status) IN ({", ".join(f"'{each}'" for each in (*_MAY_GO, Status.DIGESTED))}) LIMIT 1
-"""  # The function keeps a planner off the indexes of statuses.
+    AND lower(status) IN ({", ".join(f"'{each}'" for each in (*_MAY_GO, Status.DIGESTED))})
+"""
 # Reading whole rows would be most of the time for which cancelling a large batch holds its locks.
 _TO_WITHDRAW = (*IN_EVENTS, *MOVE_FIELDS, "request_id", "sent_at", "chain_id")
 
