@@ -18,7 +18,8 @@ class Writers:
     """One connection's handle on that file."""
 
     def __init__(self, database: str) -> None:
-        self._file = os.open(f"{database}-writers", os.O_RDONLY | os.O_CREAT, 0o600)
+        # It stays empty. Anyone may read it, so that the service still can where a command run by root has made it.
+        self._file = os.open(f"{database}-writers", os.O_RDONLY | os.O_CREAT, 0o644)
         weakref.finalize(self, os.close, self._file).atexit = False
 
     def join(self) -> None:

@@ -47,3 +47,9 @@ def test_batches_are_as_large_as_their_time_allows(db, stopwatch, monkeypatch, s
         batches.append(batch)
     assert [item for batch in batches for item in batch] == list(range(3250))
     assert {len(batch) for batch in batches[1:]} == {size}
+
+
+def test_the_file_that_one_user_made_does_not_shut_out_another(tmp_path):
+    turns.Writers(str(tmp_path / "db"))
+    (tmp_path / "plain").touch()
+    assert (tmp_path / "db-writers").stat().st_mode & 0o444 == (tmp_path / "plain").stat().st_mode & 0o444
