@@ -83,6 +83,8 @@ def test_a_reservation_is_set_kept_and_removed_on_the_form_in_the_leases_zone(co
     assert saved(reserved_until="2027-01-04 15:00") == saved(type="job") == clock.now.replace(hour=14)
     early = console.post(path, shown_values(console, path) | {"reserved_until": "2027-01-04 13:05"})
     assert "cannot end before its lease" in early.context["adminform"].form.errors["reserved_until"][0]
+    assert saved(reserved_until="2027-01-06") == saved(type="run") == clock.now.replace(day=6, hour=23)
+    assert shown_values(console, path)["reserved_until"] == "2027-01-06"
     assert saved(reserved_until="") is None
 
 

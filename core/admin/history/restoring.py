@@ -64,5 +64,5 @@ def restore_selected(page: Any, request: HttpRequest, entries: QuerySet[Archived
 
 
 def stays_archived(title: str, problem: Problem) -> str:
-    why = "Your role may not restore it." if isinstance(problem, Forbidden) else problem.message
+    why = "Your role may not restore it." if isinstance(problem, Forbidden) else problem.in_plain_words()
     return f"{title} stays in the archive. {why}"

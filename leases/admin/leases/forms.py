@@ -1,6 +1,6 @@
 """The form of a lease, and those of its actions."""
 
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 from django import forms
@@ -19,6 +19,14 @@ def shown_term(lease: Lease) -> dict[str, date | None]:
     start, end = (moment and to_local(moment, lease.zone) for moment in (lease.starts_at, lease.ends_at))
     whole_day = lease.first_day and lease.starts_at == day_start(lease.first_day, lease.zone)
     return {"starts_at": lease.first_day if whole_day else start, "ends_at": lease.last_day or end}
+
+
+def _shown_reservation(lease: Lease) -> date | None:
+    """One that ends with a day is shown as that day, as it was typed."""
+    if not lease.reserved_until:
+        return None
+    local = to_local(lease.reserved_until, lease.zone)
+    return local.date() - timedelta(days=1) if lease.reserved_until == day_start(local.date(), lease.zone) else local
 
 
 class LeaseForm(RentForm):
@@ -58,8 +66,7 @@ class LeaseForm(RentForm):
         super().__init__(*args, **kwargs)
         if not self.instance._state.adding:  # A new one's term can come from the timeline.
             self.initial.update(shown_term(self.instance), amount=self.instance.amount)
-            reserved = self.instance.reserved_until
-            self.initial["reserved_until"] = reserved and to_local(reserved, self.instance.zone)
+            self.initial["reserved_until"] = _shown_reservation(self.instance)
             self.initial["never_renews"] = not self.instance.auto_renew
 
 

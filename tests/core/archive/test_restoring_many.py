@@ -91,6 +91,7 @@ def test_the_admin_asks_and_then_restores_all_that_the_list_matches_in_steps(end
         page = console.post(f"{PAGE}?kind=lease", form | {"confirmed": "1"}, follow=True)
     assert "12 archived records restored." in page.text
     assert page.text.count("stays in the archive.") == 1
+    assert rival["id"] not in page.text
     assert stored() == {*ended, rival["id"]} - {ended[1]}
     assert not Reminder.objects.exists()
 
