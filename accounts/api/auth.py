@@ -35,7 +35,12 @@ class AuthViewSet(ApiViewSet):
     @action(detail=False, methods=["post"])
     @Operation(None, body=LoginInput, response=TokenPairOutput, writes=False)
     def login(self, request: Request) -> TokenPair:
-        """Exchange a login name and password for tokens."""
+        """Exchange a login name and password for tokens.
+
+        With a second factor, the answer is 401 `code_required` or `wrong_code` until `code` is right. It is 403
+        `second_factor_required` if they must first set one up in the admin, and `passwords_off` without
+        `PASSWORD_LOGIN`.
+        """
         plain = request._request  # noqa: SLF001 - DRF documents this name. django-axes marks Django's own request.
         return logins.log_in(plain, self.body["username"], self.body["password"], self.body.get("code", ""))
 

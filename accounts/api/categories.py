@@ -21,7 +21,7 @@ class CategoryInput(Input):
     name = Text(100)
     description = Text(300, allow_blank=True, default="")
     required = serializers.BooleanField(  # type: ignore[assignment]
-        default=False, help_text="Users cannot opt out of it, mute it or digest it."
+        default=False, help_text="Users cannot opt out of it, mute it or digest it. Quiet hours still apply."
     )
     channels_off = Many(Choice(CHANNELS), 20, unique=True, default=list, help_text="Off until a user opts in.")
     send_anyway = serializers.BooleanField(

@@ -50,7 +50,11 @@ class HandOverViewSet(ApiViewSet):
     # One transaction for the request would hold up every other write on SQLite. Repeating the call is safe as it is.
     @Operation(Scope.LEASE_WRITE, body=HandOverInput, response=HandOverOutput, writes=False)
     def hand_over(self, request: Request, id: UUID) -> dict[str, Any]:
-        """Give someone else the leases that this user manages, and their place in policies and escalations."""
+        """Give someone else the leases that this user manages, and their place in policies and escalations.
+
+        Moving policies also needs `lease:admin`, escalations `reminder:write`, and the front desk `system:admin`.
+        `warnings` names what stayed behind. Their own reminders, their groups and archived leases do not move.
+        """
         user, to_id = self.get_object(), self.body["to_id"]
         transfer = begin_hand_over(user, to_id, actor=self.actor, with_held=self.body["include_held"])
         moved = Counter({kind.name: 0 for kind in registered(Responsibility)})

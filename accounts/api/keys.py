@@ -21,10 +21,18 @@ class ApiKeyInput(Input):
     scopes = Many(Choice([*Scope.values, EVERY_SCOPE]), 100, unique=True, allow_empty=False)
     expires_at = Instant(required=False, allow_null=True)
     rate_limit = serializers.IntegerField(
-        min_value=1, max_value=api_keys.HIGHEST_RATE, required=False, allow_null=True, help_text="Requests a minute."
+        min_value=1,
+        max_value=api_keys.HIGHEST_RATE,
+        required=False,
+        allow_null=True,
+        help_text="Requests a minute, over all routes. By default there is no limit.",
     )
     requires_signature = serializers.BooleanField(
-        default=False, help_text="It signs requests (RFC 9421), and is never sent."
+        default=False,
+        help_text=(
+            "It signs requests (RFC 9421), and is never sent. `keyid` is its `id`, and requests that are "
+            "otherwise the same need a `nonce`."
+        ),
     )
 
 
@@ -68,5 +76,8 @@ class ApiKeyViewSet(ApiViewSet):
 
     @Operation(Scope.SYSTEM_ADMIN)
     def destroy(self, request: Request, id: UUID) -> None:
-        """Revoke an API key, at once and for good. Its record stays."""
+        """Revoke an API key, at once and for good. Its record stays.
+
+        The keys that it made go on working, so that a key can make its own replacement.
+        """
         api_keys.revoke_api_key(id, actor=self.actor)

@@ -35,7 +35,11 @@ class OrganisationInput(Input):
     )
     locale = Locale(required=False, help_text="A BCP 47 tag, for users who have none. Empty for English.")
     reply_to = Text(320, allow_blank=True, required=False, help_text="For emails that name no reply_to of their own.")
-    front_desk_id = UserId(required=False, allow_null=True, help_text="Who hears of declines and of replies to texts.")
+    front_desk_id = UserId(
+        required=False,
+        allow_null=True,
+        help_text="Who hears of declines and of replies to texts. If no message can reach them, the administrators do.",
+    )
     front_desk_group = GroupKey(
         allow_blank=True, required=False, help_text="As or beside that person. With neither, the administrators do."
     )

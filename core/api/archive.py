@@ -67,7 +67,12 @@ class ArchiveViewSet(BulkViewSet):
 
     @action(detail=True, methods=["post"])
     def restore(self, request: Request, id: UUID) -> None:
-        """Bring it back as it was, with all that belongs to it."""
+        """Bring it back as it was, with all that belongs to it.
+
+        Nothing is sent, and it stays out of the archive for 30 days. A payment brings its lease back, and an item its
+        digest. The answer is 409 `resource_taken` if another lease has its time now, and `parent_purged` if its lease
+        is gone.
+        """
         restoring.restore(id, actor=self.actor, kind=self.kind)
 
     @action(detail=False, methods=["post"], url_path="restore")

@@ -137,7 +137,10 @@ class LeaseViewSet(RecordViewSet[Lease]):
     @action(detail=True, methods=["post"])
     @Operation(Scope.LEASE_WRITE, own=True, body=serializers.CancelInput, response=serializers.LeaseOutput)
     def cancel(self, request: Request, id: UUID) -> Lease:
-        """End it now and free its resource. A holder may where the policy allows it."""
+        """End it now and free its resource. A holder may where the policy allows it.
+
+        Nobody is sent a message. Rent that is due by today stays owed.
+        """
         return lifecycle.cancel_lease(self._permitted(id), actor=self.actor, **self.body)
 
     @action(detail=True, methods=["post"], url_path="give-notice")
@@ -161,5 +164,9 @@ class LeaseViewSet(RecordViewSet[Lease]):
     @action(detail=True, methods=["post"])
     @Operation(Scope.LEASE_ADMIN, body=serializers.ReinstateInput, response=serializers.LeaseOutput)
     def reinstate(self, request: Request, id: UUID) -> Lease:
-        """Bring back an expired or cancelled lease. Conflicts are checked again, and it gets a new fencing token."""
+        """Bring back an expired or cancelled lease. Conflicts are checked again, and it gets a new fencing token.
+
+        Without a new end it runs to its old one. If someone else has had the resource in between, its start moves to
+        now.
+        """
         return lifecycle.reinstate_lease(self.get_object().id, actor=self.actor, **self.body)

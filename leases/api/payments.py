@@ -125,5 +125,9 @@ class PaymentViewSet(RecordViewSet[Payment]):
     @action(detail=True, methods=["post"])
     @Operation(Scope.LEASE_WRITE, body=PayInput, response=PaymentOutput)
     def pay(self, request: Request, id: UUID) -> Payment:
-        """Record money that has come in for it, in part or in full."""
+        """Record money that has come in for it, in part or in full.
+
+        More than is left is a 400. A refunded one gets 409 `payment_refunded`: add another, or set it to `pending`
+        first.
+        """
         return pay(self.get_object().id, actor=self.actor, **self.body)

@@ -68,7 +68,10 @@ class PolicySettings(serializers.Serializer[Any]):
     overdue_repeat_days = serializers.IntegerField(min_value=0, max_value=3660, default=7, help_text="0 sends it once.")
     min_term_seconds = Setting("The shortest term.")
     max_term_seconds = Setting("The longest term, extensions included.")
-    grace_seconds = Setting("How long after its end a lease can still be extended.")
+    grace_seconds = Setting(
+        "How long after its end a lease can still be extended. On an exclusive resource, the next lease's"
+        " start cuts it short."
+    )
     renewal_term = Period("What each automatic renewal adds, in place of `auto_renew_seconds`.", default="")
     auto_renew_seconds = Setting("What each automatic renewal adds.")
     auto_renew_ahead_seconds = Setting("How long before the end it renews. By default, a tenth of a renewal.")
@@ -76,10 +79,17 @@ class PolicySettings(serializers.Serializer[Any]):
     also_notify_groups = Many(GroupKey(), MAX_NAMED_GROUPS, default=list, help_text="The keys of groups to tell.")
     escalate_to_group = GroupKey(allow_blank=True, default="", help_text=SECOND)
     max_leases_per_holder = serializers.IntegerField(
-        min_value=1, max_value=10**6, allow_null=True, default=None, help_text="At any one moment, under this policy."
+        min_value=1,
+        max_value=10**6,
+        allow_null=True,
+        default=None,
+        help_text="At any one moment, under this policy. Lowering it ends no lease.",
     )
     book_ahead_seconds = Setting("How far ahead a lease may start.")
-    refuse_extensions_while_others_wait = serializers.BooleanField(default=False, help_text="In the pool's queue.")
+    refuse_extensions_while_others_wait = serializers.BooleanField(
+        default=False,
+        help_text="In the pool's queue. It also refuses automatic renewals, and heartbeats beyond the reserved time.",
+    )
     holder_can_book = serializers.BooleanField(default=False)
     holder_can_extend = serializers.BooleanField(default=False)
     holder_can_release = serializers.BooleanField(default=False)

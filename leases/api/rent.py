@@ -36,7 +36,12 @@ class RentInput(serializers.Serializer[Any]):
         allow_null=True, default=None, help_text="Any day on which a period begins. By default, the start."
     )
     rent_steps = Many(RentStepInput(), MAX_STEPS, default=list)
-    increase_percent = Amount(default=None, help_text="By how much the rent rises each year.")
+    increase_percent = Amount(
+        default=None,
+        help_text=(
+            "By how much the rent rises each year. Changing it works out again all rises since `first_increase_on`."
+        ),
+    )
     first_increase_on = serializers.DateField(
         allow_null=True, default=None, help_text="By default, the next anniversary of the start."
     )

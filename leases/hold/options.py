@@ -11,7 +11,9 @@ DEFAULT_RESERVE = 3600
 DEFAULT_TERM, SHORTEST_TERM = 30, 3  # A dead job keeps its resource for one term, and a restart must fit into one.
 EPILOG = """It calls the API at DUEBELL_URL with the key in DUEBELL_KEY. The command gets DUEBELL_RESOURCE (a name),
 DUEBELL_RESOURCE_ID, DUEBELL_LEASE_ID and DUEBELL_FENCING_TOKEN. The exit code is the command's, or 75 if the lease was
-lost or not granted, 69 if the server cannot be reached, and 2 if the request was refused."""
+lost or not granted, 69 if the server cannot be reached, and 2 if the request was refused. The key is a member's own, or
+has the scopes lease:read and lease:write. One from create_api_key has no owner: give --holder, or the scope user:write
+so that a user is made for your login on this machine."""
 
 
 def seconds(text: str) -> int:

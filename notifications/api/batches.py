@@ -38,7 +38,14 @@ class BatchInput(MessageInput):
         help_text="Users to leave out, such as whoever caused the event.",
     )
     channels = Many(
-        Choice(CHANNELS), 10, unique=True, default=list, help_text="By default, each user's preferred ones."
+        Choice(CHANNELS),
+        10,
+        unique=True,
+        default=list,
+        help_text=(
+            "By default, each user's preferred ones. Those are the ones that they want and have an address "
+            "for, and that have a provider."
+        ),
     )
 
 

@@ -104,7 +104,10 @@ class NotificationViewSet(ApiViewSet):
     @action(detail=True, methods=["post"])
     @Operation(Scope.NOTIFICATION_SEND, own=True, response=NotificationOutput)
     def read(self, request: Request, id: UUID) -> Notification:
-        """Report that one was read, on any channel. Its fallbacks are withdrawn."""
+        """Report that one was read, on any channel. Its fallbacks are withdrawn.
+
+        Marking it unread, or replaying it, does not bring them back.
+        """
         return reading.report_read(self.visible(), id)
 
     @action(detail=True, methods=["post"])
@@ -130,7 +133,10 @@ class NotificationViewSet(ApiViewSet):
     @action(detail=True, methods=["post"])
     @Operation(Scope.NOTIFICATION_SEND, response=NotificationOutput)
     def dismiss(self, request: Request, id: UUID) -> Notification:
-        """Leave a failed one as it is. It stays in the record, and no longer counts as a dead letter."""
+        """Leave a failed one as it is. It stays in the record, and no longer counts as a dead letter.
+
+        It can still be replayed by its id, but no filter replays it.
+        """
         return messages.dismiss(id, actor=self.actor)
 
     @action(detail=False, methods=["post"], url_path="dismiss")

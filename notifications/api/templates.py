@@ -129,7 +129,10 @@ class TemplateViewSet(ApiViewSet):
 
     @Operation(Scope.NOTIFICATION_ADMIN)
     def destroy(self, request: Request, id: UUID) -> None:
-        """Delete a template. Its name can then be used again."""
+        """Delete a template. Its name can then be used again.
+
+        One that is built in or in use is refused.
+        """
         editing.delete_template(id, actor=self.actor)
 
     @action(detail=True, methods=["post"])

@@ -114,5 +114,8 @@ class WebhookViewSet(ApiViewSet):
     @action(detail=True, methods=["post"], url_path="deliveries/<uuid:delivery_id>/replay")
     @Operation(Scope.SYSTEM_ADMIN, response=WebhookDeliveryOutput, status=202)
     def replay(self, request: Request, id: UUID, delivery_id: UUID) -> Notification:
-        """Send an event again. Unless the delivery had failed, this makes a new one."""
+        """Send an event again. Unless the delivery had failed, this makes a new one.
+
+        A new delivery has a new `webhook-id` header, and the same event `id`.
+        """
         return services.replay(id, delivery_id, actor=self.actor)

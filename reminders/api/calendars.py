@@ -141,7 +141,10 @@ class SubscriptionViewSet(ApiViewSet):
 
     @Operation(Scope.REMINDER_WRITE)
     def destroy(self, request: Request, id: UUID) -> None:
-        """Delete a subscription, and cancel its coming reminders."""
+        """Delete a subscription, and cancel its coming reminders.
+
+        Nobody is told that their appointment is off.
+        """
         subscriptions.delete_subscription(id, actor=self.actor)
 
     @action(detail=True, methods=["post"])

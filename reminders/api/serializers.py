@@ -124,7 +124,13 @@ class ReminderInput(PlanInput):
     template_variables = JsonObject()
     metadata = JsonObject()
     external_id = ExternalId()
-    version = _number(0, 2**63 - 1, "Your own. An update with a lower one gets 409.", required=False, allow_null=True)
+    version = _number(
+        0,
+        2**63 - 1,
+        "Your own. An update with a lower one gets 409. After a delete, only a higher one creates it again.",
+        required=False,
+        allow_null=True,
+    )
 
 
 class ReminderQuery(PageQuery):

@@ -158,7 +158,10 @@ class ReminderViewSet(RecordViewSet[Reminder]):
     @action(detail=True, methods=["post"])
     @Operation(Scope.REMINDER_WRITE, own=True, body=SnoozeInput, response=ReminderOutput)
     def snooze(self, request: Request, id: UUID) -> Reminder:
-        """Be silent for a while, then remind again. One that has not fired yet has its first firing put off."""
+        """Be silent for a while, then remind again. One that has not fired yet has its first firing put off.
+
+        Firings that fall within the snooze are merged into the one message at its end.
+        """
         if "minutes" in self.body and "until" in self.body:
             raise Invalid("Give `minutes` or `until`, not both.", field="until")
         by = timedelta(minutes=self.body.get("minutes", 0)) or controls.DEFAULT_SNOOZE

@@ -10,7 +10,10 @@ from core.management.retention import RetentionCommand
 
 
 class Command(RetentionCommand):
-    help = "Move finished records into the archive. The scheduler does the same every night."
+    help = (
+        "Move finished records into the archive. The scheduler does the same every night. A record that "
+        "cannot be read stays where it is, and its id is logged."
+    )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)

@@ -10,7 +10,10 @@ from core.management.base import DuebellCommand
 
 
 class Command(DuebellCommand):
-    help = "Copy the SQLite database to a new file, also while Duebell runs. The keys are not in the copy."
+    help = (
+        "Copy the SQLite database to a new file, also while Duebell runs. The keys are not in the copy. "
+        "No file is overwritten."
+    )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, help="the file to create")

@@ -20,7 +20,13 @@ class Command(DuebellCommand):
     help = "Copy this installation from SQLite into an empty PostgreSQL database. Stop Duebell first."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("url", help="the target, as in postgres://user:password@host:5432/duebell")
+        parser.add_argument(
+            "url",
+            help=(
+                "the target, as in postgres://user:password@host:5432/duebell; the password can also come from "
+                "PGPASSWORD"
+            ),
+        )
 
     def prepare_database(self) -> None:
         """The source is only read, so it is not migrated and no key is noted in it."""
