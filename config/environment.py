@@ -10,6 +10,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from accounts.auth.scopes import Role
+from core.values.durations import BY_LETTER
 
 T = TypeVar("T")
 
@@ -78,7 +79,7 @@ def rates(value: str) -> dict[str, tuple[int, int] | None]:
         count, unit = given.split("/")
         if not 0 < int(count) <= 10**9:
             raise ValueError
-        return int(count), {"s": 1, "m": 60, "h": 3600, "d": 86400}[unit]
+        return int(count), BY_LETTER[unit]
 
     return {name: None if given == "off" else rate(given) for name, given in (pair.split("=") for pair in words(value))}
 

@@ -4,6 +4,7 @@ from core.values.text import plural
 
 DAY = 86_400
 UNITS = (("day", DAY), ("hour", 3600), ("minute", 60), ("second", 1))
+BY_LETTER = {unit[0]: size for unit, size in UNITS}  # As in 90s, 30m, 4h and 2d.
 
 
 def spell(seconds: int) -> str:

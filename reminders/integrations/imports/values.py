@@ -11,7 +11,7 @@ from accounts.services.groups import MAX_NAMED_GROUPS
 from core.errors import Invalid
 from core.transfer.tables.cells import quoted
 from core.transfer.tables.times import read_time
-from core.values.durations import DAY, exact_units
+from core.values.durations import BY_LETTER, exact_units
 from notifications.states import PRIORITIES
 from reminders.models.reminders import OnDayOff
 from reminders.scheduling.leads import MAX_LEADS
@@ -25,7 +25,6 @@ _LEAD_UNIT = re.compile(r"(?<=\d)\s*(?:(h)rs?\b|(w)ks?\b|(?=[a-z]+\b))")
 _STEP = re.compile(
     r"(?:then )?([a-z_-]+) (?:after )?([1-9]\d{0,8}) ?(s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?)"
 )
-_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": DAY}
 _NUMBER_WORDS = {"a": "1", "an": "1", "one": "1", "two": "2", "three": "3", "four": "4", "five": "5", "six": "6"}
 
 
@@ -70,7 +69,7 @@ def read_fallback(text: str | None) -> list[Step] | None:
     for part in re.split(" ?[,;] ?", text) if text != "none" else ():
         if not (found := _STEP.fullmatch(part)):
             raise Invalid(f'{quoted(part)} is not a step of a fallback, such as "email after 10 minutes".')
-        seconds = int(found[2]) * _UNIT_SECONDS[found[3][0]]
+        seconds = int(found[2]) * BY_LETTER[found[3][0]]
         steps.append(Step(channel=_choice(found[1], CHANNELS, "channel"), after_seconds=seconds))
     return steps
 
