@@ -20,8 +20,7 @@ from django.views.decorators.http import require_POST
 from accounts.auth.scopes import Scope
 from core.admin.base import actor_of, confirmation_page, holds, render_page
 from core.admin.exports import csv_download
-from core.admin.forms import show_problem
-from core.errors import Problem
+from core.admin.forms import problems_as_messages, problems_on
 from core.observe import audit
 from core.transfer.tables import write_csv
 from core.values.durations import spell
@@ -109,7 +108,7 @@ def act_view(request: HttpRequest) -> HttpResponse:
         ids = {name: UUID(request.POST[name]) for name in ("ready", "lease", "withdraw") if name in request.POST}
     except ValueError:
         raise BadRequest from None
-    try:
+    with problems_as_messages(request):
         if "ready" in ids:
             resource = report_ready(ids["ready"], lease_id=ids.get("lease"), actor=actor)
             messages.success(request, f"{resource} is reported ready.")
@@ -118,8 +117,6 @@ def act_view(request: HttpRequest) -> HttpResponse:
             if page := confirmation_page(request, "Withdraw this request?", consequence, back):
                 return page
             messages.success(request, f"{withdraw_request(ids['withdraw'], actor=actor).holder} has left the queue.")
-    except Problem as problem:
-        messages.error(request, problem.in_plain_words())
     return redirect(back)
 
 
@@ -127,12 +124,9 @@ def ask_view(request: HttpRequest) -> HttpResponse:
     name, form = _type(request), AskForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         holder = form.cleaned_data["holder"]
-        try:
+        with problems_on(form):
             values = form.cleaned_data | {"resource_type": name, "holder_id": holder.id}
             wish = create_request(values, actor=actor_of(request))
-        except Problem as problem:
-            show_problem(form, problem)
-        else:
             if wish.state == RequestStatus.GRANTED:
                 messages.success(request, f"{holder} gets {Resource.objects.get(leases=wish.lease_id)}.")
             else:
