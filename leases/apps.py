@@ -22,6 +22,7 @@ class LeasesConfig(AppConfig):
         from core.transfer.exports import Exporter
         from core.transfer.imports import Importer
         from leases import selectors, tasks, wording
+        from leases.contracts.summary import wording as summary_wording
         from leases.integrations import agenda, dates, monitoring
         from leases.models import EventType, NoticePolicy
         from leases.pools import messages, reactions, requests
@@ -32,7 +33,6 @@ class LeasesConfig(AppConfig):
         from leases.services import documents, hand_over
         from leases.services.policies import install_default_policy
         from leases.services.user_changes import pass_on_waiting_notices
-        from leases.summary import wording as summary_wording
         from notifications.explain.agenda import DateSource
         from notifications.explain.upcoming import AgendaSource
         from notifications.outbox.groups import Personaliser

@@ -2,11 +2,11 @@ from functools import partial
 
 from core.jobs import Duty
 from core.jobs.batches import next_due
+from leases.contracts.summary import sending
 from leases.payments import overdue, rent
 from leases.pools import cleanup, granting, requests
 from leases.scheduling import expiry, replanning
 from leases.scheduling.duty_names import ENROL_MANAGERS, EXPIRE, NOTIFY_OVERDUE, REPLAN, SUMMARISE, WRITE_RENT
-from leases.summary import sending
 
 DUTIES = [
     Duty(

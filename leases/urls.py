@@ -1,8 +1,8 @@
 from django.urls import path
 
 from leases.contracts.views import decide
-from leases.members.access import MEMBER_LINK
-from leases.members.views import by_link, by_login
+from leases.pools.members.access import MEMBER_LINK
+from leases.pools.members.views import by_link, by_login
 from leases.scheduling.contents import DECIDE_LINK, EXTEND_LINK, RELEASE_LINK
 from leases.views import extend, release
 

@@ -11,7 +11,7 @@ from core.api.fields import Text
 from core.api.operations import Operation, action
 from core.api.serializers import Input, Output
 from core.api.views import ApiViewSet
-from leases.members.access import issue_member_link
+from leases.pools.members.access import issue_member_link
 from leases.pools.overview import overviews
 from leases.selectors import visible_resources
 

@@ -15,11 +15,11 @@ from core.archive.finding import archived, archived_own
 from core.archive.kinds import Values
 from core.files.store import exported_within_limit
 from core.jobs.batches import in_batches
+from leases.contracts.summary.sending import SOURCE_ID as SUMMARIES
 from leases.models import Lease, LeaseEvent, NoticePolicy, Payment, Resource, SummarySchedule
 from leases.selectors import OPEN_DEBT
 from leases.services.documents import documents_of
 from leases.services.locks import lock_resources
-from leases.summary.sending import SOURCE_ID as SUMMARIES
 
 FREE_TEXT: Values = {"notes": "", "metadata": {}, "cancel_reason": ""}  # A holder does not see these.
 STAFF_ONLY = (*FREE_TEXT, "error", "actor_id", "actor_name", "details")

@@ -7,10 +7,10 @@ from django.db import connection, transaction
 
 from core.transfer.imports import Options, run_import
 from leases.integrations.imports import importer
-from leases.members.access import issue_member_link
 from leases.models import Lease, LeaseRequest
 from leases.pools.granting import SERVE
 from leases.pools.locks import lock_pools, try_lock_resources
+from leases.pools.members.access import issue_member_link
 from leases.pools.requests import create_request
 from leases.services.lifecycle import cancel_lease
 from leases.services.locks import lock_resources

@@ -13,8 +13,8 @@ from accounts.models import User
 from accounts.person_page import PersonSection
 from core.admin.base import actor_of, render_page
 from core.admin.forms import problems_as_messages
-from leases.members.access import issue_member_link
 from leases.models import NoticePolicy
+from leases.pools.members.access import issue_member_link
 
 
 def section(request: HttpRequest, person: User) -> dict[str, Any] | None:

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from leases.summary import contents
+from leases.contracts.summary import contents
 from notifications.models import Notification
 from tests.factories import LeaseFactory, ResourceFactory, UserFactory
 

@@ -21,9 +21,9 @@ from core.jobs import batches
 from core.language import formats
 from core.language.speaking import label, phrase
 from core.values.localtime import at_hour
+from leases.contracts.summary import wording
+from leases.contracts.summary.contents import gather
 from leases.models import Lease, SummarySchedule
-from leases.summary import wording
-from leases.summary.contents import gather
 from notifications import outbox
 
 HOUR = 8  # On Mondays, by the manager's clock.

@@ -28,9 +28,9 @@ from core.errors import Problem, TooMany
 from core.http.pages import browser_locale, say, signed_page
 from core.language.speaking import switchable
 from core.values.localtime import zone
-from leases.members import actions
-from leases.members.access import MEMBER_LINK
-from leases.members.content import content_for
+from leases.pools.members import actions
+from leases.pools.members.access import MEMBER_LINK
+from leases.pools.members.content import content_for
 
 # Apart from Django's own login, so that this page is never a way into the admin.
 SESSION_KEY = "member"

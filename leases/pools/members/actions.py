@@ -13,8 +13,8 @@ from core.db.locks import advisory_lock
 from core.errors import Conflict, Invalid, Problem
 from core.language.speaking import current_locale
 from core.values.localtime import YEARS
-from leases.members.access import create_member_key, revoke_member_key
 from leases.models import Lease, LeaseRequest, RequestStatus
+from leases.pools.members.access import create_member_key, revoke_member_key
 from leases.pools.requests import create_request, withdraw_request
 from leases.services.lifecycle import cancel_lease, extend_lease
 from leases.services.locks import lock_lease

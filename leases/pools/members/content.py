@@ -12,10 +12,10 @@ from accounts.auth.scopes import Scope
 from accounts.models import User
 from core.actors import Actor
 from core.language import formats
-from leases.members.access import member_keys
-from leases.members.actions import last_request
 from leases.models import Lease, LeaseRequest, NoticePolicy, RequestStatus, Status
 from leases.pools import overview
+from leases.pools.members.access import member_keys
+from leases.pools.members.actions import last_request
 from leases.pools.requests import Standing, standings
 from leases.selectors import Policies, visible_resources
 from leases.services.lifecycle import holder_may_release

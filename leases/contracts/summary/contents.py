@@ -15,11 +15,11 @@ from core.jobs.batches import BATCH_SIZE, in_batches
 from core.language import formats
 from core.language.speaking import label, phrase
 from leases.contracts import dates
+from leases.contracts.summary import wording
 from leases.models import Lease, NoticePolicy, Payment
 from leases.scheduling import planning
 from leases.scheduling.audience import is_long
 from leases.selectors import Policies, overdue
-from leases.summary import wording
 
 MAX_LINES = 15  # In each section.
 ORDER = (wording.DEADLINES, wording.RENEWALS, wording.ENDS, wording.ARREARS)
