@@ -33,7 +33,7 @@ def main():
     ledger = run_trial(options.way, names, rate=options.rate, messages=options.messages, seed=options.seed, say=say)
     print(f"\n{options.way}, {len(names)} faults, seed {options.seed}, {time.monotonic() - began:.0f} s")
     for name, value in ledger.figures().items():
-        print(f"{name:48}{value!s:>10}")
+        print(f"{name:56}{value!s:>10}")
     broken = ledger.broken_promises()
     print("\n".join(broken) or "Every promise was kept.")
     return 1 if broken else 0

@@ -1,72 +1,27 @@
 """Callers that keep at it through every fault, and write down what the API accepted."""
 
-import random
 import threading
-import time
-from itertools import count
-from uuid import uuid4
+from contextlib import ExitStack
+from functools import partial
 
-import requests
-
-from tests.faults.ledger import HOLDER, RECOVERY, Refusal, seconds
+from tests.faults.caller import Caller
+from tests.faults.features.attachments import Attachments
+from tests.faults.features.bundles import Bundles
+from tests.faults.features.fallbacks import Fallbacks
+from tests.faults.features.keys import Keys
+from tests.faults.features.queues import Queues
+from tests.faults.features.renewals import Renewals
+from tests.faults.features.subscriptions import Subscriptions
+from tests.faults.ledger import HOLDER, seconds
 
 USERS = 50
 RESOURCES = 2
 CONTENDERS = 3
-ERROR_FIELDS = {"code", "message", "details", "request_id"}
-
-
-class Caller:
-    """One client. It repeats a write under the same idempotency key until it has an answer."""
-
-    def __init__(self, duebell, ledger, name, seed):
-        self.api = duebell.client(duebell.key)
-        self.ledger = ledger
-        self.random = random.Random(f"{seed} {name}")
-        self.names = (f"{name}-{number}" for number in count())
-
-    def post(self, path, body, expect=(200, 201)):
-        headers, deadline = {"Idempotency-Key": uuid4().hex}, time.monotonic() + RECOVERY
-        while time.monotonic() < deadline:
-            asked = time.time()
-            try:
-                response = self.api.post(path, body, headers=headers)
-            except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
-                time.sleep(0.2)
-                continue
-            if response.status_code != 503:
-                assert response.status_code in expect, f"{path}: {response.status_code} {response.text[:300]}"
-                return response.json()
-            self.ledger.refusals.append(Refusal(asked, time.time()))
-            assert response.json()["error"].keys() == ERROR_FIELDS, response.text
-            assert "Retry-After" in response.headers
-            time.sleep(0.2)
-        raise TimeoutError(f"{path} gave no answer in {RECOVERY} s")
-
-    def create_all(self, path, items):
-        results = self.post(f"{path}/bulk", {"items": items})["results"]
-        assert all(result["status"] == 201 for result in results), results
-        return [result["id"] for result in results]
-
-    def remind(self, users, amount, within):
-        due = {next(self.names): round(time.time() + self.random.uniform(0.5, within), 3) for _ in range(amount)}
-        items = [
-            {"user_id": self.random.choice(users), "title": title, "trigger_time": at, "channels": ["email"]}
-            for title, at in due.items()
-        ]
-        self.create_all("/reminders", items)
-        self.ledger.promised.update(due)
-
-    def notify(self, users):
-        subject, now = next(self.names), time.time()
-        message = {"user_id": self.random.choice(users), "channel": "email", "subject": subject, "content": "Hello"}
-        answer = self.post("/notifications", message)
-        self.ledger.promised[subject] = now
-        return answer["id"]
+FEATURES = (Fallbacks, Bundles, Attachments, Subscriptions, Renewals, Queues, Keys)
 
 
 class Load:
-    """About `rate` messages a second: mostly reminders, and also direct notifications and notices of expiry."""
+    """About `rate` messages a second, mostly reminders. Beside them, each feature has a caller of its own."""
 
     def __init__(self, duebell, ledger, rate, seed):
         self.ledger = ledger
@@ -75,28 +30,42 @@ class Load:
         self.users = self.own.create_all("/users", [{"email": f"user-{n}@example.com"} for n in range(USERS)])
         self.resources = [self.own.post("/resources", {"name": f"Van {n}"})["id"] for n in range(RESOURCES)]
         self._stopping = threading.Event()
-        jobs = {"reminder": self._remind, "direct": self._notify}
-        jobs |= {f"{HOLDER}{number}": self._contend for number in range(CONTENDERS)}
-        self._threads = [
-            threading.Thread(target=self._run, args=(job, Caller(duebell, ledger, name, seed)), daemon=True)
-            for name, job in jobs.items()
-        ]
+        self.features = [kind(duebell, Caller(duebell, ledger, kind.name, seed), self._stopping) for kind in FEATURES]
+        ledger.features = [feature.record for feature in self.features]
+        plain = {"reminder": self._remind, "direct": self._notify}
+        plain |= {f"{HOLDER}{number}": self._contend for number in range(CONTENDERS)}
+        jobs = [partial(job, Caller(duebell, ledger, name, seed)) for name, job in plain.items()]
+        jobs += [partial(self._use, feature) for feature in self.features]
+        self._threads = [threading.Thread(target=ledger.watch, args=[job], daemon=True) for job in jobs]
 
     def __enter__(self):
-        for thread in self._threads:
-            thread.start()
+        with ExitStack() as stack:
+            for feature in self.features:
+                stack.enter_context(feature.running())
+            for thread in self._threads:
+                thread.start()
+            stack.callback(self.stop)
+            self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *error):
+        self._stack.close()
+
+    def stop(self):
+        """Ask for nothing more. What the features keep running beside their callers goes on until the exit."""
         self._stopping.set()
         for thread in self._threads:
             thread.join()
 
-    def _run(self, job, caller):
-        try:
-            job(caller)
-        except Exception as error:
-            self.ledger.surprises.append(repr(error))
+    def read_back(self):
+        """Write down what is stored in the end."""
+        self.ledger.stored = [each for key in self.resources for each in self.own.list_all("/leases", resource_id=key)]
+        for feature in self.features:
+            feature.read_back()
+
+    def _use(self, feature):
+        while not self._stopping.wait(min(1, max(0.2, 40 / self.rate))):
+            feature.step()
 
     def _remind(self, caller):
         while not self._stopping.wait(0.5):
@@ -109,7 +78,7 @@ class Load:
     def _contend(self, caller):
         holder = None
         while not self._stopping.wait(caller.random.uniform(0.2, 0.8)):
-            holder = holder or caller.post("/users", {"email": f"{next(caller.names)}@example.com"})
+            holder = holder or caller.new_user()
             resource = caller.random.choice(self.resources)
             terms = {"resource_id": resource, "holder_id": holder["id"], "duration_seconds": 2}
             answer = caller.post("/leases", terms, expect=(201, 409))

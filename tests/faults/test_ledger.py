@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from tests.faults.features.attachments import AttachmentRecord
 from tests.faults.ledger import Arrival, Blow, Ledger, Refusal
 
 
@@ -26,8 +27,21 @@ SOUND = Ledger(
 )
 
 
-def test_a_repeat_after_a_kill_is_within_the_promises():
-    assert SOUND.broken_promises() == []
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param({}, id="a repeat after a kill"),
+        pytest.param({"promised": {"m": 5, "read": 5}, "optional": {"read"}}, id="a fallback that was withdrawn"),
+        pytest.param({"promised": {"m": 5, "b": 5}, "arrivals": [FIRST._replace(items=("m", "b"))]}, id="a bundle"),
+        pytest.param({"refusals": [Refusal(50, 60)], "freezes": [(45, 55)]}, id="a wait for a frozen process"),
+    ],
+)
+def test_these_are_within_the_promises(change):
+    assert replace(SOUND, **change).broken_promises() == []
+
+
+def test_a_feature_that_was_never_used_is_named():
+    assert replace(SOUND, features=[AttachmentRecord()]).untried() == ["Emails with attachments"]
 
 
 @pytest.mark.parametrize(
@@ -45,6 +59,11 @@ def test_a_repeat_after_a_kill_is_within_the_promises():
         ({"stored": LEASES[:1]}, "not both"),
         ({"refusals": [Refusal(31, 39)]}, "slow 503"),
         ({"refusals": [Refusal(41, 41.1)]}, "database up"),
+        ({"refusals": [Refusal(31, 39)], "freezes": [(10, 20)]}, "slow 503"),
+        ({"promised": {"m": 5, "item": 5}, "arrivals": [FIRST._replace(items=("m",))]}, "lost"),
+        ({"arrivals": [FIRST._replace(items=("m", "item"))]}, "never accepted"),
+        ({"promised": {"m": 16}, "optional": {"m"}}, "early"),
+        ({"features": [AttachmentRecord({"m": (("a.bin", "ff"),)})]}, "files changed"),
         ({"recovery": None}, "not recovered"),
     ],
 )

@@ -23,8 +23,8 @@ def test_the_embedded_server_keeps_every_promise_through_its_faults():
 
 @pytest.mark.postgresql
 def test_the_cluster_keeps_every_promise_through_its_faults():
-    # The kills come first, so that their claims lapse during the other faults.
-    names = sorted([*ANYWHERE, *IN_A_CLUSTER], key=lambda name: not name.startswith("kill"))
+    # The kills come first, so that their claims lapse during the other faults. Throttling would slow later bursts.
+    names = sorted([*ANYWHERE, *IN_A_CLUSTER], key=lambda name: (not name.startswith("kill"), "throttle" in name))
     ledger = run_trial("cluster", names, rate=RATE)
     check(ledger)
     assert ledger.refusals
