@@ -11,7 +11,7 @@ class Api:
         self.client = Client(headers={"Authorization": f"Bearer {secret}"} if secret else {})
 
     def call(self, method, path, body=None, *, expect=None, headers=None, **query):
-        data = "" if body is None else json.dumps(body, default=as_json)
+        data = body if isinstance(body, bytes) else "" if body is None else json.dumps(body, default=as_json)
         query = {name: value if isinstance(value, str | int) else as_json(value) for name, value in query.items()}
         response = self.client.generic(
             method, f"/api/v1{path}", data, "application/json", headers=headers, query_params=query

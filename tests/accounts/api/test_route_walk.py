@@ -1,11 +1,13 @@
 """Every route in the OpenAPI schema, called as every kind of caller and held to route_rights.txt."""
 
 import json
+import re
 from string import Template
 
 from django.db import transaction
 from drf_spectacular.generators import SchemaGenerator
 
+from config.urls import api as api_routes
 from tests.accounts.route_rights import CALLERS, read_table
 from tests.factories import UserFactory
 from tests.support.api import Api, body_of
@@ -27,6 +29,26 @@ def test_the_table_has_exactly_the_routes_of_the_schema():
     assert sorted(routes ^ read_table().keys()) == [], "Each route needs one line in route_rights.txt."
 
 
+def served_by(patterns, prefix="/"):
+    for each in patterns:
+        path = f"{prefix}{each.pattern}"
+        if hasattr(each, "url_patterns"):
+            yield from served_by(each.url_patterns, path)
+        else:
+            yield from ((method.upper(), path) for method in each.callback.actions if method != "head")
+
+
+def test_no_route_of_the_api_is_kept_out_of_the_schema():
+    served = {(method, re.sub(r"<[^>]+>", "{}", path)) for method, path in served_by(api_routes.url_patterns)}
+    assert served == {(method, re.sub(r"{\w+}", "{}", path)) for method, path in read_table()}
+
+
+def test_the_table_takes_somebody_past_the_checks_of_each_route():
+    """Otherwise a wrong id or body there would leave the route untested. Logging in has tests of its own."""
+    stopped = [path for (_, path), (given, _) in read_table().items() if not re.search(r"\b(2|409)", " ".join(given))]
+    assert stopped == ["/auth/login", "/auth/logout", "/auth/refresh"]
+
+
 def test_each_route_answers_each_caller_as_the_table_says_and_shows_them_nothing_more(
     world, api_as, owner, outsider, settings
 ):
@@ -39,6 +61,7 @@ def test_each_route_answers_each_caller_as_the_table_says_and_shows_them_nothing
         data = json.loads(Template(body).substitute(world) or "{}")
         address = fill_in(path.replace("{id}", data.pop("{id}", "{id}")), world)
         query = data.pop("?", {})
+        data = data["raw"].encode() if "raw" in data else data
         for (caller, client), expected in zip(clients.items(), statuses, strict=True):
             with transaction.atomic():
                 response = client.call(method, address, data, **query)

@@ -16,6 +16,9 @@ class Route(NamedTuple):
     path: str  # With the ids of objects that exist.
     body: dict  # One that is accepted.
     described: dict
+    query: dict
+    raw: str | None  # The body, where that is not JSON.
+    status: int  # What an administrator gets for these.
 
 
 @pytest.fixture
@@ -28,9 +31,10 @@ def routes(world, settings, monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", resolve_nothing)
     settings.RATE_LIMITS = {"read": None, "write": None}
     found = []
-    for (method, pattern), (_, body) in read_table().items():
+    for (method, pattern), (statuses, body) in read_table().items():
         data = json.loads(Template(body).substitute(world) or "{}")
-        data.pop("?", None)
+        query, raw = data.pop("?", {}), data.pop("raw", None)
         path = fill_in(pattern.replace("{id}", data.pop("{id}", "{id}")), world)
-        found.append(Route(method, pattern, path, data, openapi()["paths"][f"/api/v1{pattern}"][method.lower()]))
+        described = openapi()["paths"][f"/api/v1{pattern}"][method.lower()]
+        found.append(Route(method, pattern, path, data, described, query, raw, int(statuses[-1])))
     return found

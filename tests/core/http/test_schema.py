@@ -1,6 +1,7 @@
 """Schemathesis over every route. SCHEMA_EXAMPLES=100 goes deeper than the usual run."""
 
 import os
+import re
 from collections import Counter
 
 import pytest
@@ -30,6 +31,8 @@ def call(api, route, case, grounded):
     body = options.get("json")
     if grounded:
         options["url"] = f"http://testserver/api/v1{route.path}"
+        if route.query:
+            options["params"] = route.query | (options.get("params") or {})
         if isinstance(body, dict):
             ids = ("_id", "_ids")
             made_up = {name: value for name, value in body.items() if not name.endswith(ids)}
@@ -37,7 +40,12 @@ def call(api, route, case, grounded):
     if str((options.get("params") or {}).get("wait_seconds")).isdigit():
         options["params"]["wait_seconds"] = 0  # An answer that is held back is read in tests of its own.
     headers = {name: value for name, value in case.headers.items() if not grounded and name != "Authorization"}
-    request = requests.Request(**{name: options.get(name) for name in ("method", "url", "params", "json")}).prepare()
+    body = {"data": route.raw} if grounded and route.raw else {"json": options.get("json")}
+    return send(api, route, headers, url=options["url"], params=options.get("params"), **body)
+
+
+def send(api, route, headers, **options):
+    request = requests.Request(route.method, **options).prepare()
     with transaction.atomic():
         answer = api.client.generic(route.method, request.path_url, request.body or "", headers=headers)
         content = body_of(answer)
@@ -46,8 +54,28 @@ def call(api, route, case, grounded):
     return Response(answer.status_code, listed, content, request, elapsed=0, verify=False)
 
 
-def test_no_generated_request_gets_a_500_or_an_answer_that_differs_from_the_schema(api, routes):
-    schema = schemathesis.openapi.from_file(json_response(openapi()).content.decode())
+@pytest.fixture(scope="module")
+def schema():
+    return schemathesis.openapi.from_file(json_response(openapi()).content.decode())
+
+
+def test_a_good_request_to_each_route_is_answered_as_the_schema_says(api, routes, schema):
+    """A few generated requests may all be refused, which would leave the route's real answer unchecked."""
+    faults = []
+    for route in routes:
+        url, body = f"http://testserver/api/v1{route.path}", {"data": route.raw} if route.raw else {"json": route.body}
+        response = send(api, route, {}, url=url, params=route.query, **body)
+        named = dict.fromkeys(re.findall(r"{(\w+)}", route.pattern), "x")  # Only reports of a fault show them.
+        case = schema[f"/api/v1{route.pattern}"][route.method].Case(path_parameters=named)
+        try:
+            assert response.status_code == route.status
+            case.validate_response(response, checks=CHECKS)
+        except (AssertionError, FailureGroup) as fault:
+            faults.append(f"{route.method} {route.pattern} {getattr(fault, 'exceptions', fault)!s:.500}")
+    assert not faults, "\n".join(faults)
+
+
+def test_no_generated_request_gets_a_500_or_an_answer_that_differs_from_the_schema(api, routes, schema):
     api.client.raise_request_exception = False
     faults, statuses = {}, Counter()
 
