@@ -47,7 +47,11 @@ def _postgresql(url: str, **options: Any) -> dict[str, Any]:
 def database(url: str) -> dict[str, Any]:
     """The entry of `DATABASES` for the database that takes the writes."""
     if urlsplit(url).scheme == "sqlite":
-        if not urlsplit(url).path.strip("/") and not urlsplit(url).hostname:
+        if urlsplit(url).netloc:  # django-environ would drop it, and open another file or a database in memory.
+            raise ImproperlyConfigured(
+                "For SQLite, DATABASE_URL needs three slashes before a relative path, and four for an absolute one."
+            )
+        if not urlsplit(url).path.strip("/"):
             raise ValueError
         return sqlite(environ.Env.db_url_config(url)["NAME"])
     config = _postgresql(

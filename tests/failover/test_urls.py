@@ -42,6 +42,8 @@ def test_a_url_with_a_mistake_is_refused(read, url):
     ("read", "url", "sentence"),
     [
         (backends.database, "postgres://a,b/duebell?target_session_attrs=any", "only the primary"),
+        (backends.database, "sqlite://duebell.sqlite3", "three slashes"),
+        (backends.database, "sqlite://data/duebell.sqlite3", "three slashes"),
         (backends.redis, "redis://a:7000,b:7001", "cannot use Redis Cluster"),
         (backends.redis, "redis+cluster://a", "cannot use Redis Cluster"),
     ],
