@@ -11,6 +11,7 @@ from core.transfer.imports import Item
 from core.transfer.imports.results import row_list
 from core.transfer.tables.cells import name_key, quoted
 from core.transfer.tables.values import BOOLEANS
+from core.values.localtime import YEARS
 from core.values.periods import parse_period
 from leases.integrations.imports import cells
 from leases.integrations.imports.columns import BREAK_DATES, CONTRACT_FIELDS, LABELS
@@ -271,7 +272,7 @@ def _option(setting: str) -> str:
 
 
 def _end_of(start: date | None, term: str) -> date | None:
-    if not (start and term):
+    if not (start and term) or start.year not in YEARS:  # Such a start rejects its row, and has no end to compute.
         return None
     return parse_period(term).after(start) - timedelta(days=0 if isinstance(start, datetime) else 1)
 

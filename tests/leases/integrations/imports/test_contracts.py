@@ -95,6 +95,13 @@ def test_a_cell_that_cannot_be_read_rejects_its_row_and_names_its_column(leases,
     assert f'"{next(iter(cells))}"' in leases(one_row(**cells)).causes[2]
 
 
+@pytest.mark.parametrize("end", ["", "2030-01-31"])
+def test_a_start_at_the_end_of_the_calendar_rejects_only_its_row(leases, end):
+    result = leases(one_row(Start="9999-12-31", End=end, Term="3 years") + "B,2027-02-01,,3 years\n")
+    assert result.counts == {"created": 1, "rejected": 1}
+    assert "9999" in result.causes[2]
+
+
 OPEN = one_row(End="", Term="36", Notice="90", Rent="1200", Billing="quarterly")
 ANSWERS = {"term_unit": "months", "notice_unit": "days", "amount_per": "year"}
 
