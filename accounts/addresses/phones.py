@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 _WRITTEN = re.compile(
     r"""
     (?:[^\W\d]+\.?:\ ?|tel\.?\ )?                                  # A label, as in "Mobile: "
-    (?P<number>[(\ ]*[+\uff0b]?[\d\ ()./\-\u2010-\u2015\u2212]*\d)
+    (?P<number>[(\ ]*+[+\uff0b]?[\d\ ()./\-\u2010-\u2015\u2212]*\d)
     (?:[\ ,;]*(?:extension|extn?|x|\#)[.:=]?\ ?\d{1,6})?           # An extension, which no text message reaches
     (?:\ ?[(\[][^\d()\[\]]*[)\]])?                                 # A note, as in "(Sam)"
     """,

@@ -18,7 +18,7 @@ from core.transfer.tables.table import Row
 SEPARATORS = "\t;|,"  # A tie goes to the first, because commas are the likeliest to be part of a value.
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*[\r\n]*', re.IGNORECASE)
-_OTHER_FORMAT = re.compile(r"\s*(?:%PDF|\{\\rtf|<[?!]|<(?i:html|table|head|meta|body|style|div)\b|\[?\s*\{\s*\")")
+_OTHER_FORMAT = re.compile(r"\s*+(?:%PDF|\{\\rtf|<[?!]|<(?i:html|table|head|meta|body|style|div)\b|\[?\s*\{\s*\")")
 
 
 class Delimited:

@@ -12,7 +12,7 @@ from core.transfer.tables.cells import Cell, as_text, name_key
 from core.values.text import plural
 
 _TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totaal|totale):?", re.IGNORECASE)
-_FIGURE = re.compile(r"\W*\d[\d.,' ]*\W*")
+_FIGURE = re.compile(r"\W*\d[\d.,' ]*+\W*")
 
 SEARCHED_ROWS = 50  # For the header, which may stand below titles.
 

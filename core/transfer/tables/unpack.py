@@ -96,7 +96,8 @@ def _labels(data: bytes, sheet_name: str) -> Labels:
 
 
 def _label(number_format: str) -> str:
-    return "".join(map("".join, _LITERAL.findall(number_format.partition(";")[0]))).strip(" ()-\xa0")[:20]
+    first = number_format.partition(";")[0][:255]  # Excel allows no more.
+    return "".join(map("".join, _LITERAL.findall(first))).strip(" ()-\xa0")[:20]
 
 
 def _xls_labels(data: bytes, sheet_name: str) -> Labels:

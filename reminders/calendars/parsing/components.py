@@ -138,7 +138,7 @@ def _nest(text: str) -> Component:
             if not begun or begun[-1][0].name != rest[1:].strip().upper():
                 raise _cut_off()
             component, start = begun.pop()
-            if component.name == "VTIMEZONE":
+            if component.name == "VTIMEZONE" and len(begun) == 1:  # Nested ones would each copy all within them.
                 component.source = text[start : line.end()]
         elif begun:
             begun[-1][0].lines.append((name, rest))

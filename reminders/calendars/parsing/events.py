@@ -5,6 +5,7 @@ from datetime import time, timedelta
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from reminders.calendars.limits import MAX_ALARMS
 from reminders.calendars.parsing.alarms import DAY, ZERO, Alarm, read_alarms, read_duration
 from reminders.calendars.parsing.components import Component, Unreadable
 from reminders.calendars.parsing.zones import Moment, Zones
@@ -60,7 +61,9 @@ def read_event(component: Component, zones: Zones) -> Event:
         length = end.local.date() - start.local.date() if start.is_date else end.instant - start.instant
     elif text := component.value("DURATION"):
         length = read_duration(text)
-    alarms = list(read_alarms(component, start, length or ZERO, zones))
+    alarms = list(dict.fromkeys(read_alarms(component, start, length or ZERO, zones)))
+    if len(alarms) > MAX_ALARMS:
+        raise Unreadable(f"It has more than {MAX_ALARMS} different alarms.")
     is_single_task = component.name == "VTODO" and not component.get("RRULE")
     if is_single_task and end and length and any(alarm.offset > ZERO for alarm in alarms):
         # Such alarms count back from when the task is due.
@@ -80,12 +83,13 @@ def _cut(text: str, limit: int) -> str:
 
 def _attendees(component: Component) -> list[Attendee] | None:
     """The people who are invited. Programs also list rooms, and the organiser."""
+    organizer = component.value("ORGANIZER").lower()
     invited = [
         line
         for line in component.all("ATTENDEE")
         if line.parameter("CUTYPE").upper() not in ("ROOM", "RESOURCE")
         and line.parameter("ROLE").upper() != "NON-PARTICIPANT"
-        and line.value.lower() != component.value("ORGANIZER").lower()
+        and line.value.lower() != organizer
     ]
     attendees = []
     for line in invited:

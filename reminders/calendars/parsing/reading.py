@@ -56,8 +56,9 @@ def read_entries(calendar: Component, fallback: ZoneInfo, now: datetime) -> Iter
         mains = [each for each in components if not each.get("RECURRENCE-ID")]
         lead = (mains or components)[0]
         entry = Entry(uid, _label(lead), sequence_of(lead), cancelled=is_cancelled(lead))
+        newest = _recency(lead) if len(mains) > 1 else None
         for twin in mains[1:]:
-            if _recency(twin) == _recency(lead) and _label(twin) != entry.label:
+            if _recency(twin) == newest and _label(twin) != entry.label:
                 entry.faults.append(f"{_label(twin)} has the same UID and is no newer, so it is left out.")
             else:
                 entry.repeated += 1

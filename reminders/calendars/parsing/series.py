@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from core.values.localtime import to_local, to_utc
+from reminders.calendars.limits import MAX_ONWARD_CHANGES
 from reminders.calendars.parsing.alarms import ZERO, as_leads, read_duration
 from reminders.calendars.parsing.components import Component, Unreadable
 from reminders.calendars.parsing.events import Event, is_cancelled, read_event
@@ -87,6 +88,8 @@ class Series:
             if line.parameter("RANGE").upper() == "THISANDFUTURE":
                 if not event:
                     raise Unreadable("It changes a series from some date on (THISANDFUTURE), but lacks the series.")
+                if len(onwards) == MAX_ONWARD_CHANGES:
+                    raise Unreadable(f"It is changed from some date on (THISANDFUTURE) over {len(onwards)} times.")
                 at = since if isinstance(slot, datetime) else _on_day(slot, event.start)
                 onwards.append((slot, _Stretch(at, own, slot_name(slot))))
             elif own and not _is_among(since, slot, excluded):

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -80,12 +81,17 @@ class Zones:
         if not until.endswith("Z") or until >= str(YEARS.stop):
             return until[:8]
         instant = self.read(Property("", until)).instant
-        for where in filter(None, [*map(named_zone, self._definitions), own]):
+        for where in (*self._named, own):
             if (local := to_local(instant, where)).time() in (time.min, time(23, 59, 59)):
                 return f"{local:%Y%m%d}"
         if self._is_microsofts and not instant.second:  # It is midnight in a zone that the file does not name.
             instant += timedelta(hours=12)
         return f"{instant:%Y%m%d}"
+
+    @cached_property
+    def _named(self) -> list[ZoneInfo]:
+        """The known zones among those that the file defines, each once."""
+        return list(dict.fromkeys(filter(None, map(named_zone, self._definitions))))
 
     def _zone(self, name: str) -> tuple[tzinfo, ZoneInfo | None]:
         """What gives the offsets of the zone with this name, and the IANA zone that has the same."""
