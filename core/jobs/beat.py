@@ -17,9 +17,7 @@ from core.observe import disk
 logger = logging.getLogger(__name__)
 
 CHECK_FOR_CHANGES_EVERY = 5.0
-# Celery wakes 10 ms before an entry is due, and would spin until it is. The pause also keeps the duties' ticks apart:
-# all at once, they would hold up a worker's messages every second.
-OVERSLEEP = 0.02
+OVERSLEEP = 0.02  # Celery wakes 10 ms before an entry is due, and would spin until it is.
 
 
 def install_entries() -> None:
@@ -37,6 +35,7 @@ class Scheduler(DatabaseScheduler):  # type: ignore[misc]
 
     _next_check = 0.0
     _next_heartbeat = 0.0
+    _has_sent = False
 
     def schedule_changed(self) -> bool:
         if time.monotonic() < self._next_check:
@@ -45,6 +44,7 @@ class Scheduler(DatabaseScheduler):  # type: ignore[misc]
         return bool(super().schedule_changed())
 
     def tick(self, *args: Any, **kwargs: Any) -> float:
+        self._has_sent = False
         try:
             wait = float(super().tick(*args, **kwargs))
             if time.monotonic() >= self._next_heartbeat:
@@ -56,7 +56,7 @@ class Scheduler(DatabaseScheduler):  # type: ignore[misc]
             if not disk.note_refusal(error):
                 connection.close()
             return 1.0
-        return max(wait, 0.0) + OVERSLEEP
+        return 0.0 if self._has_sent else max(wait, 0.0) + OVERSLEEP
 
     def _follow_the_clock_back(self) -> None:
         """Celery counts from each entry's last run, so after the clock is set back it would wait to get there again."""
@@ -67,6 +67,7 @@ class Scheduler(DatabaseScheduler):  # type: ignore[misc]
                 self.populate_heap()
 
     def apply_entry(self, entry: Any, producer: Any = None) -> None:
+        self._has_sent = True
         try:
             self.apply_async(entry, advance=False)
         except Exception as error:
