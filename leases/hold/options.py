@@ -5,8 +5,9 @@ import os
 import re
 from collections.abc import Sequence
 
+from core.values.durations import BY_LETTER
+
 SUMMARY = "Run a command under a lease of any free resource of a type"
-UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 DEFAULT_RESERVE = 3600
 DEFAULT_TERM, SHORTEST_TERM = 30, 3  # A dead job keeps its resource for one term, and a restart must fit into one.
 EPILOG = """It calls the API at DUEBELL_URL with the key in DUEBELL_KEY. The command gets DUEBELL_RESOURCE (a name),
@@ -20,7 +21,7 @@ def seconds(text: str) -> int:
     found = re.fullmatch(r"([0-9]{1,9})\s*([smhd]?)", text.strip().lower())
     if not found or not int(found[1]):
         raise argparse.ArgumentTypeError(f"{text!r} is not a length of time, such as 90s, 30m, 4h or 2d")
-    return int(found[1]) * UNITS[found[2]]
+    return int(found[1]) * BY_LETTER[found[2] or "s"]
 
 
 def pair(text: str) -> tuple[str, str]:
