@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 from django.db import OperationalError
 
-from leases.hold.options import SUMMARY
+from leases.pools.hold.options import SUMMARY
 
 OWN_APPS = ("config", "core", "accounts", "notifications", "reminders", "leases")
 
@@ -33,7 +33,7 @@ def main() -> None:
         print(version("duebell"))
         return
     if arguments[:1] == ["hold"] or arguments == ["help", "hold"]:  # Reading the settings would make a data folder.
-        from leases.hold.command import main as hold
+        from leases.pools.hold.command import main as hold
 
         sys.exit(hold(arguments[1:] if arguments[0] == "hold" else ["--help"]))
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"

@@ -5,8 +5,8 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from leases.hold.client import Client, RefusedError, UnreachableError
-from leases.hold.supervisor import now
+from leases.pools.hold.client import Client, RefusedError, UnreachableError
+from leases.pools.hold.supervisor import now
 
 LOST_CODES = ("lease_expired", "lease_cancelled", "stale_fencing_token", "not_found", "archived")
 CHECK_EVERY = 3.0  # Seconds. A cancelled lease's resource goes to the next in line at once.

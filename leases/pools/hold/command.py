@@ -14,10 +14,10 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import uuid4
 
-from leases.hold.client import Client, RefusedError, UnreachableError
-from leases.hold.keeping import Keeper, LostError
-from leases.hold.options import DEFAULT_RESERVE, parse
-from leases.hold.supervisor import ENDING_SIGNALS, PASSED_SIGNALS, Outcome, Supervisor, now
+from leases.pools.hold.client import Client, RefusedError, UnreachableError
+from leases.pools.hold.keeping import Keeper, LostError
+from leases.pools.hold.options import DEFAULT_RESERVE, parse
+from leases.pools.hold.supervisor import ENDING_SIGNALS, PASSED_SIGNALS, Outcome, Supervisor, now
 
 LONG_POLL = 50  # Seconds for which the server holds an answer.
 TRIES, PAUSE, LONGEST_PAUSE = 3, 1.0, 5.0
