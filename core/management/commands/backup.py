@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management import CommandError
 from django.db import connection
 
-from core.db.backup import back_up
+from core.db.sqlite.backup import back_up
 from core.management.base import DuebellCommand
 
 

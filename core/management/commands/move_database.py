@@ -43,7 +43,7 @@ class Command(DuebellCommand):
         require_known_keys()
 
     def handle(self, *args: Any, url: str, **options: Any) -> None:
-        from core.db.moving import IN_USE, move_database
+        from core.db.sqlite.moving import IN_USE, move_database
 
         try:
             with FileLock(settings.DATA_DIR / "serve.lock", timeout=0), self.progress("Copying") as progress:

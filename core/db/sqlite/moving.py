@@ -15,7 +15,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.utils import ConnectionHandler
 from psycopg.conninfo import conninfo_to_dict
 
-from core.db.copying import Table, indexes_put_off, read_tables
+from core.db.sqlite.copying import Table, indexes_put_off, read_tables
 from core.errors import Conflict, Invalid
 
 IN_USE = "The database is in use. Stop Duebell, and any other program that has it open, and run this again."
