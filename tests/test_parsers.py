@@ -17,7 +17,7 @@ from accounts.addresses.cleaning import clean_phone
 from accounts.addresses.phones import digits_of
 from accounts.models import User
 from config import backends
-from core.admin.fields import DurationsField
+from core.admin.fields import DurationField
 from core.api.pagination import paginate
 from core.errors import Invalid, TooLarge
 from core.language.tags import clean_locale
@@ -110,7 +110,7 @@ PARSERS = {
     "lead times": Parser(
         lambda text: clean_leads(read_lead_times(text)), Invalid, ["a day and 2 hrs before", "2 working days, 1w"]
     ),
-    "durations": Parser(DurationsField().clean, ValidationError, ["30 days, 1 hour"]),
+    "durations": Parser(DurationField().clean, ValidationError, ["30 days", "90min"]),
     "fallback": Parser(read_fallback, Invalid, ["email after 10m; then sms after 1 hour"]),
     "time of day": Parser(read_time, (), ["2:30 p.m.", "1899-12-30 14:30:00.0", "14h30", "1430"]),
     "table": Parser(read_delimited, (Invalid, TooLarge), TABLES),
@@ -177,6 +177,8 @@ LONG = 1_000_000
 
 def test_long_runs_of_one_character_are_read_in_one_pass():
     assert digits_of("(" * LONG) == ""
+    with pytest.raises(ValidationError):
+        DurationField().clean(f"1{' ' * LONG}!")
     with pytest.raises(Invalid):
         cells.read_length("prior " * LONG, "")
     assert read_table(b" " * (LONG - 9) + b"Name\nAda\n").columns == ["Name"]

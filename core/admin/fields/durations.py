@@ -10,7 +10,7 @@ from django import forms
 from core.values.durations import DAY, in_units
 
 SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600, "day": DAY, "week": 7 * DAY}
-AMOUNT = re.compile(r"(\d{1,10}) *([a-z ]+)", re.ASCII)
+AMOUNT = re.compile(r"(\d{1,10}) *+([a-z ]+)", re.ASCII)
 
 
 class AmountInput(forms.Widget):

@@ -3,6 +3,7 @@ import socket
 import ssl
 from contextlib import closing
 
+import certifi
 import pycurl
 import pytest
 import requests
@@ -105,6 +106,17 @@ def test_certificates_are_checked_against_the_name(stack, monkeypatch, tmp_path)
     assert session.post(f"https://hooks.test:{server.port}").text == "ok"
     with pytest.raises(requests.exceptions.SSLError):
         session.post(f"https://other.test:{server.port}")
+
+
+def test_with_no_setting_the_authorities_are_those_of_certifi(stack, client, monkeypatch, tmp_path):
+    """The libcurl in pycurl's wheel cannot know where this system keeps its own."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority().issue_cert("127.0.0.1").configure_cert(context)
+    (bundle := tmp_path / "bundle.pem").write_bytes(certifi.contents().encode() + authority().cert_pem.bytes())
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setattr(certifi, "where", lambda: str(bundle))
+    server = stack.enter_context(StandIn().use_tls(context))
+    assert client.request(f"https://127.0.0.1:{server.port}", {}, b"").content == b"ok"
 
 
 @pytest.fixture
