@@ -3,11 +3,14 @@
 from datetime import timedelta
 
 import pytest
+from django.db import OperationalError
 from django.utils import timezone
+from psycopg.errors import DeadlockDetected
 
 from accounts.models import User
 from accounts.privacy import erasing
 from accounts.tasks import prune
+from core.models import AuditEntry
 from notifications import outbox
 from notifications.delivery.claiming import claim
 from notifications.models import Notification
@@ -71,3 +74,20 @@ def test_an_erasure_that_is_cut_short_has_shut_the_user_out_and_finishes_by_itse
     user = User.objects.get(id=owner.id)
     assert (user.name, user.email, user.erasing_since) == ("Erased user", "", None)
     assert (Reminder.objects.count(), Notification.objects.count()) == (0, 0)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_deadlock_in_an_erasures_steps_does_not_repeat_what_has_committed(api, clock, owner, monkeypatch):
+    remind(api, owner, clock.ahead(minutes=1), 3)
+    monkeypatch.setattr(erasing, "MAX_AT_ONCE", 2)
+    erase_records = Reminders.erase_records
+
+    def deadlock_once(*args):
+        monkeypatch.setattr(Reminders, "erase_records", erase_records)
+        raise OperationalError from DeadlockDetected()
+
+    monkeypatch.setattr(Reminders, "erase_records", deadlock_once)
+    api.post(f"/users/{owner.id}/erase", expect=204)
+
+    assert not Reminder.objects.exists()
+    assert AuditEntry.objects.filter(object_id=owner.id, action="deleted").count() == 1

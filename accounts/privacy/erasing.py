@@ -20,6 +20,7 @@ from core.actors import Actor
 from core.archive.editing import rewrite
 from core.archive.finding import about, archived
 from core.db import bulk
+from core.db.deadlocks import retry_deadlock
 from core.db.locks import fetch_exclusively
 from core.db.sqlite.scrubbing import scrub_after_commit
 from core.db.transactions import indexed_reads, indexed_transaction
@@ -65,7 +66,8 @@ def erase_person(user_id: UUID, *, actor: Actor) -> None:
         erase_people([user], actor)
     else:
         _shut_out(user, actor)
-        transaction.on_commit(lambda: _erase_in_steps(user.id, actor))
+        # A deadlock that reached the caller would have it run this transaction again, although that has committed.
+        transaction.on_commit(lambda: retry_deadlock(lambda: _erase_in_steps(user.id, actor)))
 
 
 def finish_erasure() -> int:
