@@ -87,6 +87,10 @@ def read_smtp_reply(text):
     return replies.refusal(text.encode()), replies.queue_id(text.encode())
 
 
+class DurationsField(DurationField):
+    multiple = True
+
+
 class Parser(NamedTuple):
     read: object
     errors: object
