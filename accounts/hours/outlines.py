@@ -1,6 +1,7 @@
 """Telling from a user's own row that no hours can apply to them, so that nothing more has to be read."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -32,8 +33,14 @@ class Outline(NamedTuple):
             return True
         if fallback or (fallback is None and self.categories_fall_back):
             channels = ()
-        windows = orjson.loads(self.windows) if self.windows else default_windows()
-        return any(each in windows and (each != Channel.SMS or self.phone_hash) for each in channels or CHANNELS)
+        return not _with_windows(self.windows, bool(self.phone_hash)).isdisjoint(channels or CHANNELS)
+
+
+@lru_cache(maxsize=8)
+def _with_windows(windows: str | None, has_phone: bool) -> frozenset[str]:
+    """The channels on which a send window can bear on someone."""
+    channels = orjson.loads(windows) if windows else default_windows()
+    return frozenset(each for each in channels if has_phone or each != Channel.SMS)
 
 
 def load_outlines(

@@ -19,6 +19,7 @@ from core.api.views import ApiViewSet
 from core.archive import finding
 from core.archive.kinds import kinds
 from core.archive.restoring import restore_many
+from core.db import sql
 from core.errors import Conflict, Invalid, NotFound, PreconditionFailed, Problem
 from core.jobs.collector import collector_paused
 from core.models import Record
@@ -168,7 +169,7 @@ class RecordViewSet(BulkViewSet, Generic[R]):
     @action(detail=False, methods=["post"])
     def bulk(self, request: Request) -> dict[str, Any]:
         """Create up to 1,000. Each item has its own result, in order, and a bad one does not stop the others."""
-        with collector_paused():
+        with collector_paused(), sql.writing_behind():
             results = self.create_many(self.parse_items())
             warnings = self.warnings_for(saved) if (saved := records.accepted(results)) else {}
             return {"results": [bulk_result(result, warnings) for result in results]}

@@ -259,9 +259,9 @@ class Journal:
         return notices.Notice(kind, lease, self._early[lease.id], early=(way, timing))
 
     def _finish(self, leases: Sequence[Lease], addressed: notices.Batch | None = None) -> None:
+        fit_grace(self._rebooked, leases, self.now)
         bulk.update(list(self._granted.values()), ["last_fencing_token"])
         bulk.update([each for each in self._granted.values() if each.used_by], ["used_by", "used_with_token"])
-        fit_grace(self._rebooked, leases, self.now)
         for why in dict.fromkeys(self._outdated.values()):
             lease_ids = [key for key, reason in self._outdated.items() if reason == why]
             if self.policies.name_groups:
