@@ -10,6 +10,8 @@ from notifications.templating.stencils import Converter
 
 _BRIEF = (Channel.SMS, Channel.PUSH)
 _BLANK_LINES = re.compile(r"\n{3,}")
+# inscriptis unescapes what its parser has unescaped already, which would turn "&currency=" in a link into "¤cy=".
+_AMPERSAND = re.compile(r"&(?:amp;|#0*38;|#x0*26;|(?=[\w.%-]+=))", re.IGNORECASE)
 
 
 def with_text(wording: Mapping[str, str], channel: str) -> dict[str, str]:
@@ -23,7 +25,7 @@ def _convert(html: str) -> str:
     """The words of the HTML, with the address of each link."""
     from inscriptis import get_text
 
-    lines = get_text(html, _config()).splitlines()
+    lines = get_text(_AMPERSAND.sub("&amp;amp;", html), _config()).splitlines()
     return _BLANK_LINES.sub("\n\n", "\n".join(line.rstrip() for line in lines)).strip()
 
 

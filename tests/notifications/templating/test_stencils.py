@@ -12,6 +12,7 @@ from notifications.templating.stencils import Converter
 
 VALUES = [
     *("Ada", "Bo", "gold", "Cy van Dyk", "O'Neil & <Sons>", "a/b?c=d", "予約", "none", "copy;", "tel:1", "--", "b"),
+    *("a&copy=1", "&lt;"),
     *("", "Di", " x ", "Ed", "a  b", "Flo", "a\nb", "Gus", '"', "Hal", "a\xa0b", "Ida", "a\u200bb", "Jo", "\0"),
 ]
 STYLES = "<style>p { color: red } .gold, #gold, b { color: gold }</style>"
@@ -68,3 +69,12 @@ def test_a_template_is_made_into_text_only_a_few_times_for_a_whole_batch(api, sw
         f"Dear O'Neil {n},\n\n[Your order](https://example.com/?a=1&n={n})" for n in range(8)
     ]
     assert len(calls) <= 4
+
+
+@pytest.mark.parametrize("ampersand", ["&amp;", "&#38;", "&"])
+def test_a_links_address_stays_whole_in_the_text(api, sweep, mailbox, owner, ampersand):
+    html = f'<a href="https://example.com/pay?id=7{ampersand}currency=EUR">Pay</a> &copy; A &amp; B'
+    api.post("/notifications", {"user_id": owner.id, "channel": "email", "subject": "Bill", "html": html}, expect=201)
+    sweep()
+    (email,) = mailbox.wait_for(1)
+    assert email.text.startswith("[Pay](https://example.com/pay?id=7&currency=EUR) © A & B")
