@@ -75,7 +75,7 @@ class Series:
         excluded: set[Slot] = set()
         if self.main and event:
             excluded = {slot_of(at, all_day=event.start.is_date) for at, _ in self._dates("EXDATE", event)}
-        onwards = []
+        onwards: list[tuple[Slot, _Stretch]] = []
         for change in self.changes:
             line = change.all("RECURRENCE-ID")[0]
             since = self.zones.read(line, home)
