@@ -135,7 +135,7 @@ class Faults:
             thaw_at = time.monotonic() + CLAIMS_LAPSE
             if self.duebell.way == "cluster":
                 self.duebell.launch("worker-2", "worker", "--processes", "1")
-                self.mail.wait_for(len(self.mail.messages) + BURST, CLAIMS_LAPSE)
+                self.mail.wait_for(len(self.mail.messages) + BURST // 5, CLAIMS_LAPSE)
             time.sleep(max(0, thaw_at - time.monotonic()))
         self._linger()
         assert not any(self.duebell.stop("worker-2").values())
@@ -223,8 +223,10 @@ class Faults:
 ANYWHERE = ["kill_sender", "stop_sender", "stall_smtp", "drop_smtp", "fill_disk", "freeze_sender", "throttle_smtp"]
 IN_A_CLUSTER = [
     *("kill_one_worker_process", "kill_web", "kill_beat", "stop_web_and_beat", "second_beat"),
-    *("stop_redis", "flush_redis", "restart_postgresql", "crash_postgresql"),
-    *("turn_postgresql_read_only", "freeze_web_and_beat", "freeze_postgresql"),
+    *("stop_redis", "flush_redis", "restart_postgresql", "crash_postgresql", "freeze_web_and_beat"),
 ]
 SLOW = ["stop_smtp", "freeze_sender_until_its_claims_lapse"]  # Each can take a minute.
-KINDS = {"embedded": [*ANYWHERE, *SLOW], "cluster": [*ANYWHERE, *IN_A_CLUSTER, *SLOW]}
+KINDS = {
+    "embedded": [*ANYWHERE, *SLOW],
+    "cluster": [*ANYWHERE, *IN_A_CLUSTER, "turn_postgresql_read_only", "freeze_postgresql", *SLOW],
+}

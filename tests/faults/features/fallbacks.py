@@ -46,8 +46,8 @@ class Fallbacks(Feature):
         key, path = message["subject"], f"/notifications/{message['id']}"
         if shown := self.poll(path, lambda row: row["sent_at"], RECOVERY):
             self.record.shown[key] = seconds(shown["sent_at"])
-            # Some reads race with the email, which may then come or not.
-            time.sleep(self.caller.random.choice([0, 0, 0, max(0, self.record.shown[key] + WAIT - 0.05 - time.time())]))
+            if self.caller.random.random() < 0.25:  # This read races with the email, which may then come or not.
+                time.sleep(max(0, self.record.shown[key] + WAIT - 0.05 - time.time()))
             self.ledger.optional.add(key)
             self.caller.post(f"{path}/read")
             self.record.read[key] = time.time()
