@@ -211,3 +211,19 @@ def test_names_that_take_turns_are_each_checked_once(stack, client, monkeypatch)
     with pytest.raises(guard.InvalidIPAddress):
         client.request(f"http://c.test:{server.port}", {}, b"")
     assert [request.headers["Host"] for request in server.requests] == hosts
+
+
+@pytest.mark.parametrize("host", ["127.0.0.2", "0x7f.2", "2130706434", "%31%32%37.0.0.2", "a.test:{port}\\@127.0.0.2"])
+def test_only_the_checked_address_is_reached_however_libcurl_reads_the_url(stack, client, monkeypatch, tmp_path, host):
+    server = stack.enter_context(StandIn())
+    other = stack.enter_context(socket.create_server(("127.0.0.2", server.port)))
+    other.setblocking(False)
+    (tmp_path / ".netrc").write_text("default login ada password secret")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr(guard, "filter_host", lambda *args, **options: "127.0.0.1")
+
+    client.request(f"http://{host}:{{port}}/".format(port=server.port), {}, b"")
+
+    assert ["Authorization" in request.headers for request in server.requests] == [False]
+    with pytest.raises(BlockingIOError):
+        other.accept()
