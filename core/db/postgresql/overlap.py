@@ -5,13 +5,70 @@ mode does not take COPY.
 """
 
 import select
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from io import BytesIO
 from typing import Any
 
 import psycopg
+from django.db import DatabaseError, transaction
+from django.db.backends.postgresql import base
 from psycopg.copy import Copy, FileWriter, LibpqWriter
 from psycopg.pq import DiagnosticField, ExecStatus
+
+
+class OverlappingWrapper(base.DatabaseWrapper):
+    _writing_behind = False
+    _unfinished: ExitStack | None = None  # Closing it waits for the write that the server is working on.
+
+    @contextmanager
+    def writing_behind(self) -> Iterator[None]:
+        """Let the block go on during `copy_rows` and `write`. The next statement waits, and so does the block's end."""
+        if self._writing_behind:
+            yield
+            return
+        with nullcontext() if self.in_atomic_block else transaction.atomic(self.alias):
+            self._writing_behind = True
+            try:
+                yield
+                self._finish_write()
+            finally:
+                self._writing_behind = False
+                with suppress(DatabaseError):  # A write is left only if the block has raised, and that error says more.
+                    self._finish_write()
+
+    def copy_rows(self, target: str, types: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        """`target` is a table with its columns. The rows are read while the server finishes the last write."""
+        super().ensure_connection()
+        with self.writing_behind(), self.wrap_database_errors:
+            data = copy_data(self.connection, types, rows)
+            statement = f"COPY {target} FROM STDIN (FORMAT BINARY)"
+            # The cursor that Django uses while it logs queries takes no writer.
+            with self.cursor() as cursor, cursor.debug_sql(statement) if self.queries_logged else nullcontext():
+                writer = UnawaitedWriter(cursor.cursor)
+                with cursor.cursor.copy(statement, writer=writer) as copy:
+                    copy.write(data)
+            self._unfinished = ExitStack()
+            self._unfinished.callback(writer.wait)
+
+    def write(self, statement: str, params: Sequence[Any]) -> None:
+        """Run a statement whose result is not needed."""
+        with self.cursor() as cursor, self.wrap_database_errors:
+            if self._writing_behind:
+                self._unfinished = ExitStack()
+                self._unfinished.enter_context(self.connection.pipeline())
+            cursor.execute(statement, params)
+
+    def ensure_connection(self) -> None:
+        """Django calls this before each statement."""
+        self._finish_write()
+        super().ensure_connection()
+
+    def _finish_write(self) -> None:
+        if unfinished := self._unfinished:
+            self._unfinished = None
+            with self.wrap_database_errors:
+                unfinished.close()
 
 
 def copy_data(connection: "psycopg.Connection[Any]", types: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:

@@ -97,7 +97,7 @@ def test_a_plan_for_a_small_table_is_dropped_once_it_may_have_grown(db, monkeypa
         cursor.execute("CREATE TABLE growing (id int PRIMARY KEY); INSERT INTO growing VALUES (1); ANALYZE growing")
         assert scans_for_look_ups() == 10
         cursor.execute("INSERT INTO growing SELECT generate_series(2, 5000)")
-    monkeypatch.setattr("core.db.postgresql.base.PLANS_LAST", 0)
+    monkeypatch.setattr("core.db.postgresql.prepared.PLANS_LAST", 0)
     assert scans_for_look_ups() == 0
 
 
