@@ -1,5 +1,6 @@
 """A database whose disk is full, or nearly so."""
 
+import re
 import shutil
 from collections import namedtuple
 from contextlib import contextmanager
@@ -27,7 +28,7 @@ def full_disk(*, but=None):
     """Every write raises what this database's driver raises, unless it is to the table `but`."""
 
     def refuse(execute, sql, *args):
-        if not sql.startswith(("INSERT", "UPDATE", "DELETE")) or (but and but in sql):
+        if not re.match(r"(WITH \w+ AS \()?(INSERT|UPDATE|DELETE)", sql) or (but and but in sql):
             return execute(sql, *args)
         if connection.vendor == "sqlite":
             raise OperationalError("database or disk is full")

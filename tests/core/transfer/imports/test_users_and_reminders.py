@@ -88,7 +88,7 @@ def test_changed_rows_are_written_together_and_each_is_audited(run, kind, header
         return "\n".join([header, *(row.format(n=n, day=day, active=day % 2) for n in range(100))])
 
     run(kind, edition(1))
-    with django_assert_max_num_queries(30):
+    with django_assert_max_num_queries(30 + 5):  # Five look for rows that can be passed over.
         assert run(kind, edition(2)).counts == {"updated": 100}
 
     assert AuditEntry.objects.filter(action="updated").values("object_id").distinct().count() == 100
