@@ -38,4 +38,4 @@ def test_a_viewers_posts_write_nothing(pages):
     with CaptureQueriesContext(connection) as queries:
         for page in pages:
             viewer.post(page, {"confirmed": "1", "post": "yes"})
-    assert [query["sql"] for query in queries if query["sql"].startswith(("INSERT", "UPDATE", "DELETE"))] == []
+    assert [query["sql"] for query in queries if query["sql"].startswith(("INSERT", "UPDATE", "DELETE", "WITH"))] == []

@@ -87,7 +87,7 @@ def test_every_admin_guards_its_forms(world, console, api, owner, mailbox):
         assert (getattr(obj, theirs), getattr(obj, mine)) == (value, "Mine"), name
         with CaptureQueriesContext(connection) as queries:
             assert form.send(**{mine: "Mine"}).url == first.url
-        assert not [query for query in queries if query["sql"].startswith(("INSERT", "UPDATE", "DELETE"))], name
+        assert not [query for query in queries if query["sql"].startswith(("INSERT", "UPDATE", "DELETE", "WITH"))], name
         clash = form.next(**{mine: "Another"})
         assert [error for error in clash.errors if "“Mine”" in error and "“Another”" in error], name
         edited.add(name)

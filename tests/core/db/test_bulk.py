@@ -131,7 +131,7 @@ def test_an_error_in_python_undoes_the_write_that_is_under_way(db):
     assert not Resource.objects.exists()
 
 
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has no server.")
+@pytest.mark.postgresql
 def test_a_connection_that_is_lost_during_a_write_is_database_trouble(transactional_db):
     def hang_up(_):
         with socket.socket(fileno=os.dup(connection.connection.fileno())) as duplicate:

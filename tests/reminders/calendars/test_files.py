@@ -53,7 +53,7 @@ def test_an_unchanged_calendar_writes_nothing_and_keeps_changes_made_by_hand(upl
     api.delete(f"/reminders/{deleted.id}", expect=204)
     with CaptureQueriesContext(connection) as queries:
         assert upload(data)["unchanged"] == 60
-    assert not {each["sql"].split()[0] for each in queries} & {"INSERT", "UPDATE", "DELETE"}
+    assert not {each["sql"].split()[0] for each in queries} & {"INSERT", "UPDATE", "DELETE", "WITH"}
     assert len(queries) < 15
 
 
