@@ -61,7 +61,7 @@ class PreparingWrapper(base.DatabaseWrapper):
                 self.validate_no_broken_transaction()
                 connection.execute("DISCARD PLANS")
                 self._plans_since = time.monotonic()
-            cursor = self._cursors.get(statement) or psycopg.Cursor(connection)
+            cursor: Any = self._cursors.get(statement) or psycopg.Cursor(connection)
             # Only for this call, or psycopg would also hold on to the text of the ORM's last hundred queries.
             connection.prepare_threshold = PREPARE_AFTER if self._keeps_plans else None
             try:
