@@ -55,13 +55,14 @@ class PreparingWrapper(base.DatabaseWrapper):
         self.close_if_health_check_failed()
         self.ensure_connection()
         self.validate_thread_sharing()
-        connection, wrap = self.connection, self.make_debug_cursor if self.queries_logged else self.make_cursor
+        connection = self.connection
+        wrap: Any = self.make_debug_cursor if self.queries_logged else self.make_cursor
         with self.wrap_database_errors:
             if self._keeps_plans and time.monotonic() > self._plans_since + PLANS_LAST:
                 self.validate_no_broken_transaction()
                 connection.execute("DISCARD PLANS")
                 self._plans_since = time.monotonic()
-            cursor: Any = self._cursors.get(statement) or psycopg.Cursor(connection)
+            cursor = self._cursors.get(statement) or psycopg.Cursor(connection)
             # Only for this call, or psycopg would also hold on to the text of the ORM's last hundred queries.
             connection.prepare_threshold = PREPARE_AFTER if self._keeps_plans else None
             try:
