@@ -26,6 +26,8 @@ QUEUE = "hashtext('duebell rows'), hashtext({id}::text) & 63"
 # until the transaction ends. Any number of transactions can hold it at once, and it does not get in the way of
 # `no_key=True` or of an ordinary update. If it has to wait, the clause is checked again afterwards.
 FOR_KEY_SHARE = f"AND pg_advisory_xact_lock_shared({QUEUE.format(id='id')}) IS NOT NULL FOR KEY SHARE"
+# The `lock` with which a sweep takes its batch.
+SKIP_LOCKED = "FOR NO KEY UPDATE SKIP LOCKED"
 
 
 def advisory_lock(name: str, key: str = "") -> None:

@@ -1,12 +1,13 @@
-"""SELECTs with a hand-written WHERE clause, for the few queries that nearly every request makes.
+"""SELECTs with a hand-written WHERE clause, for the few queries that nearly every request or batch makes.
 
-Building and compiling a queryset costs Django several times what the database spends on a look-up by key. Use the ORM
+Compiling a queryset, and making objects of wide rows, costs Django several times what the database spends. Use the ORM
 unless a profile shows that cost. As with `raw()`, the router picks the database and no manager's filter applies.
 
 A clause is constant text that calls the model's table `t`. Values go in as `%s`, and a set of ids as `= ANY(%s)`.
 The statement is prepared, unless it is for a set of several: its plan then depends on how many they are.
 """
 
+import json
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
@@ -26,7 +27,7 @@ Converter = Callable[[Any, Any, Any], Any]  # As `Field.from_db_value`.
 
 class Statement(NamedTuple):
     text: str
-    converters: list[tuple[int, Converter]]  # By the column's position.
+    converters: list[tuple[int, Converter, Callable[[], Any]]]  # A column's position, and what makes its blank value.
 
 
 def select(model: type[M], where: str, *params: Param, lock: str = "", **annotations: str) -> list[M]:
@@ -84,19 +85,13 @@ def _run(
     alias: str, model: type[models.Model], names: tuple[str, ...], where: Where, params: Sequence[Param], lock: str
 ) -> list[Any]:
     db: Any = connections[alias]
-    prepared = all(len(param) == 1 for param in params if isinstance(param, set))
-    text, converters = _statement(db.vendor, model, names, where, lock, prepared)
-    values = [_adapt(next(iter(each)) if prepared and isinstance(each, set) else each, db.vendor) for each in params]
-    if prepared:
-        rows = list(map(list, db.run_prepared(text, values)))
-    else:
-        with db.cursor() as cursor:
-            cursor.execute(text, values)
-            with db.wrap_database_errors:
-                rows = list(map(list, cursor.fetchall()))
+    single = all(len(param) == 1 for param in params if isinstance(param, set))
+    text, converters = _statement(db.vendor, model, names, where, lock, single)
+    values = [_adapt(next(iter(each)) if single and isinstance(each, set) else each, db.vendor) for each in params]
+    rows = list(map(list, db.run_prepared(text, values, keep_plan=single)))
     for row in rows:
-        for position, convert in converters:
-            row[position] = convert(row[position], None, db)
+        for position, convert, blank in converters:
+            row[position] = convert(value, None, db) if (value := row[position]) else blank()
     return rows
 
 
@@ -117,11 +112,11 @@ def _statement(
         if relation:
             table = field.related_model._meta
             on = f'"{relation}"."{field.target_field.column}" = t."{field.column}"'
-            joins[relation] = f' LEFT JOIN "{table.db_table}" AS "{relation}" ON {on}'
+            joins[relation] = f' {"LEFT " if field.null else ""}JOIN "{table.db_table}" AS "{relation}" ON {on}'
             field = table.get_field(name)
         columns.append(f'"{relation or "t"}"."{field.column}"')
         if convert := _converter(field, vendor):
-            converters.append((position, convert))
+            converters.append((position, convert, type(convert(None, None, None))))
     if single_ids:
         where = where.replace("= ANY(%s)", "= %s")
     if vendor != "postgresql":
@@ -136,7 +131,9 @@ def _converter(field: Any, vendor: str) -> Converter | None:
     if isinstance(field, models.DecimalField | models.DurationField):
         raise TypeError(f"{field} needs a converter here, as SQLite has no such type.")
     if isinstance(field, models.UUIDField) and vendor != "postgresql":
-        return lambda value, expression, db: value and UUID(value)
+        return lambda value, expression, db: value and UUID(int=int(value, 16))
+    if isinstance(field, models.JSONField):  # In the binary format, psycopg reads JSON itself.
+        return None if vendor == "postgresql" else lambda value, expression, db: value and json.loads(value)
     return getattr(field, "from_db_value", None)
 
 

@@ -36,6 +36,7 @@ def process_due(
     size: int = BATCH_SIZE,
     lock: tuple[str, ...] = ("self",),
     newcomers: Callable[[QuerySet[S], S], QuerySet[S]] | None = None,
+    first_due: Callable[[datetime, int], list[S]] | None = None,
 ) -> int:
     """Pass one batch of due rows to `handle`, which must move their `due_at` on. Return how many there were.
 
@@ -44,6 +45,8 @@ def process_due(
 
     With `newcomers`, work that falls due behind a backlog need not wait for all of it. It is given the due rows and the
     batch's last one, and returns those that may take a share of the batch. See `latest`.
+
+    `first_due` locks and reads a batch in the ORM's place, through `core.db.sql`. It is given the time and the size.
     """
     now = timezone.now()
     due = rows.filter(due_at__lte=now)
@@ -52,12 +55,15 @@ def process_due(
         return list(candidates.select_for_update(skip_locked=True, no_key=True, of=lock)[:count])
 
     @collector_paused()
-    def run(candidates: QuerySet[S]) -> int:
+    def run(only: Any = None) -> int:
         with indexed_transaction(brief=True):
-            batch = take(candidates, size)
+            if only is not None:
+                batch = take(due.filter(pk=only), 1)
+            else:
+                batch = first_due(now, size) if first_due else take(due, size)
             share = int(size * NEWCOMERS_SHARE)
             if newcomers and share and len(batch) == size and now - (batch[-1].due_at or now) > BACKLOG_AFTER:
-                batch = (take(newcomers(candidates, batch[-1]), share) + batch)[:size]
+                batch = (take(newcomers(due, batch[-1]), share) + batch)[:size]
             if recovered := [row for row in batch if row.error_at]:
                 rows.model._default_manager.filter(pk__in=[row.pk for row in recovered]).update(error="", error_at=None)
                 for row in recovered:
@@ -67,7 +73,7 @@ def process_due(
             return len(batch)
 
     try:
-        return run(due)
+        return run()
     except DATABASE_TROUBLE:
         raise
     except Exception:
@@ -77,7 +83,7 @@ def process_due(
         keys = list(due.values_list("pk", flat=True)[:size])
     for key in keys:
         try:
-            run(due.filter(pk=key))
+            run(key)
         except DATABASE_TROUBLE:
             raise
         except Exception as error:

@@ -1,11 +1,9 @@
 """What the apps build their models on."""
 
-from collections.abc import Collection
-from typing import Any, Self
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
-from django.db.models.base import ModelState
 from django.utils import timezone
 
 from core.db.comparing import assign
@@ -56,12 +54,3 @@ class Scheduled(models.Model):
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="%(class)s_due"),
             models.Index(fields=["error_at"], condition=Q(error_at__isnull=False), name="%(class)s_stuck"),
         ]
-
-    @classmethod
-    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
-        """These rows are wide and are read by the hundred. Django sets each field in turn, at four times the cost."""
-        row = cls.__new__(cls)
-        row.__dict__ = dict(zip(field_names, values, strict=True))
-        row._state = state = ModelState()
-        state.adding, state.db = False, db
-        return row

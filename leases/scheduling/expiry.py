@@ -1,11 +1,11 @@
 """The sweep that starts, warns of, renews and ends leases."""
 
 from datetime import datetime
-from uuid import UUID
 
 from django.db.models import QuerySet
 
 from core.actors import Actor
+from core.db import sql
 from core.errors import Conflict, Problem
 from core.jobs import batches
 from core.observe import audit
@@ -18,13 +18,11 @@ from leases.scheduling.duty_names import EXPIRE
 from leases.scheduling.journal import TERM_FIELDS, Journal
 from leases.selectors import Policies
 from leases.services.checks import check_grant
+from leases.services.locks import attach
 
 SWEEP = Actor.sweep(EXPIRE)
-# No step reads these, and each costs a decryption or the parsing of a time.
-UNREAD = (
-    *("notes", "cancel_reason", "error", "updated_at"),
-    *("resource__description", "resource__error", "resource__created_at", "resource__updated_at"),
-)
+# The resource first: a sweep that finds it taken then passes its leases by, and leaves them unlocked for the other.
+LOCK = 'FOR NO KEY UPDATE OF "resource", t SKIP LOCKED'
 RENEWED_FIELDS = ("starts_at", "ends_at", "whole_days", "timezone", "renewed_from", "former_renewals", "auto_renewals")
 
 
@@ -33,17 +31,20 @@ def waiting() -> QuerySet[Lease]:
 
 
 def expire_due_leases() -> int:
-    rows = waiting().select_related("resource").defer(*UNREAD)
-    # The resource first: a sweep that finds it taken then passes its leases by, and leaves them unlocked for the other.
-    return batches.process_due(rows, _advance, lock=("resource", "self"))
+    rows = waiting().select_related("resource")
+    return batches.process_due(rows, _advance, lock=("resource", "self"), first_due=_first_due)
+
+
+def _first_due(now: datetime, size: int) -> list[Lease]:
+    where = "t.due_at <= %s ORDER BY t.due_at LIMIT %s"
+    leases = sql.select(Lease, where, now, size, lock=LOCK, resource_id="resource__id")
+    if leases:
+        resources = sql.select(Resource, "id = ANY(%s)", {lease.resource_id for lease in leases})
+        attach(leases, {resource.id: resource for resource in resources})
+    return leases
 
 
 def _advance(leases: list[Lease], _: datetime) -> None:
-    resources: dict[UUID, Resource] = {}
-    for lease in leases:
-        own = lease.resource
-        if (shared := resources.setdefault(own.id, own)) is not own:
-            lease.resource = shared
     journal = Journal(SWEEP, Policies.for_leases(leases))
     for lease in leases:
         is_due = lease.state == Status.SCHEDULED and lease.status_at(journal.now) == Status.ACTIVE

@@ -64,8 +64,13 @@ def lock_lease(lease_id: UUID) -> Lease:
 
 def _lock_under(ids: set[UUID], resources: dict[UUID, Resource]) -> dict[UUID, Lease]:
     leases = {lease.id: lease for lease in sql.select(Lease, f"{LIVE} ORDER BY id", ids, lock=LOCK)}
-    for lease in leases.values():
-        if lease.resource_id not in resources:
-            raise Conflict("A lease was moved to another resource at the same time. Try again.")
-        lease.resource = resources[lease.resource_id]
+    attach(leases.values(), resources)
     return leases
+
+
+def attach(leases: Iterable[Lease], resources: dict[UUID, Resource]) -> None:
+    """Give locked leases their locked resources. Those of one resource must share one object, which counts tokens."""
+    for lease in leases:
+        if (resource := resources.get(lease.resource_id)) is None:
+            raise Conflict("A lease was moved to another resource at the same time. Try again.")
+        lease.resource = resource

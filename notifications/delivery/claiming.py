@@ -18,6 +18,7 @@ from accounts.selectors.recipients import Recipient, load_recipients
 from accounts.services.organisation import load_organisation
 from core import files
 from core.db import bulk, sql
+from core.db.locks import SKIP_LOCKED
 from core.jobs.batches import latest, process_due
 from core.values.hours import Span
 from notifications import outbox, wording
@@ -38,6 +39,9 @@ from notifications.templating.rendering import BadTemplate
 
 MAX_NEWCOMERS = 16  # Looked at for each batch of a backlog. Each costs a walk through its user's messages.
 CLAIM_FIELDS = ["status", "reason", "due_at", "updated_at", "waits_for", "claims", "counted", "default_send_by"]
+_FIRST_IN_QUEUE = (
+    f"priority IN {(*Priority.values,)} AND channel = %s AND due_at <= %s ORDER BY priority, due_at LIMIT %s"
+)
 
 
 def queue(*channels: str) -> QuerySet[Notification]:
@@ -70,7 +74,10 @@ def claim(channel: str, size: int) -> tuple[int, list[Attempt]]:
         attempts.update((attempt.row.id, attempt) for attempt in batch.run())
         still_due.update(row.id for row in batch.left)
 
-    taken = process_due(queue(channel), handle, size=size, newcomers=_newcomers)
+    def first_due(now: datetime, size: int) -> list[Notification]:
+        return sql.select(Notification, _FIRST_IN_QUEUE, str(channel), now, size, lock=SKIP_LOCKED)
+
+    taken = process_due(queue(channel), handle, size=size, newcomers=_newcomers, first_due=first_due)
     return taken - len(still_due), list(attempts.values())
 
 

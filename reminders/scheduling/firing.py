@@ -9,7 +9,8 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from core.actors import Actor
-from core.db import bulk
+from core.db import bulk, sql
+from core.db.locks import SKIP_LOCKED
 from core.jobs import batches
 from core.observe import audit, metrics
 from notifications.webhooks.events import Event, emit
@@ -32,11 +33,15 @@ _FOLLOW_UP_FIELDS = ["snoozed_until", "repeat_at", "repeats", "awaited_id", "ack
 
 
 def _waiting() -> QuerySet[Reminder]:
-    return Reminder.objects.order_by("due_at").defer("created_at", "id_space", "version")
+    return Reminder.objects.order_by("due_at")
+
+
+def _first_due(now: datetime, size: int) -> list[Reminder]:
+    return sql.select(Reminder, "due_at <= %s ORDER BY due_at LIMIT %s", now, size, lock=SKIP_LOCKED)
 
 
 def fire_due_reminders() -> int:
-    return batches.process_due(_waiting(), _fire, newcomers=batches.latest)
+    return batches.process_due(_waiting(), _fire, newcomers=batches.latest, first_due=_first_due)
 
 
 def next_due(horizon: datetime) -> datetime | None:

@@ -15,7 +15,6 @@ from psycopg.types.string import BytesBinaryDumper
 from core.db.postgresql import watchdog
 from core.db.postgresql.hosts import Address, address_of, each_host
 from core.db.postgresql.overlap import OverlappingWrapper
-from core.db.postgresql.prepared import PreparingWrapper
 
 REST_AFTER_TIMEOUT = 2.0  # Seconds. Without a rest, each request in the queue would wait out a timeout of its own.
 
@@ -56,7 +55,7 @@ class ErrorWrapper(DatabaseErrorWrapper):
         super().__exit__(exc_type, exc_value, traceback)
 
 
-class DatabaseWrapper(PreparingWrapper, OverlappingWrapper):
+class DatabaseWrapper(OverlappingWrapper):
     # Both are shared by the process's threads.
     _resting_until: ClassVar[dict[Address, float]] = {}
     _last_used: ClassVar[dict[str, Address]] = {}  # By alias.

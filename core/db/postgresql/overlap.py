@@ -12,12 +12,13 @@ from typing import Any
 
 import psycopg
 from django.db import DatabaseError, transaction
-from django.db.backends.postgresql import base
 from psycopg.copy import Copy, FileWriter, LibpqWriter
 from psycopg.pq import DiagnosticField, ExecStatus
 
+from core.db.postgresql.prepared import PreparingWrapper
 
-class OverlappingWrapper(base.DatabaseWrapper):
+
+class OverlappingWrapper(PreparingWrapper):
     _writing_behind = False
     _unfinished: ExitStack | None = None  # Closing it waits for the write that the server is working on.
 
@@ -53,10 +54,12 @@ class OverlappingWrapper(base.DatabaseWrapper):
 
     def write(self, statement: str, params: Sequence[Any]) -> None:
         """Run a statement whose result is not needed."""
+        if not self._writing_behind:
+            self.run_prepared(statement, params)
+            return
         with self.cursor() as cursor, self.wrap_database_errors:
-            if self._writing_behind:
-                self._unfinished = ExitStack()
-                self._unfinished.enter_context(self.connection.pipeline())
+            self._unfinished = ExitStack()
+            self._unfinished.enter_context(self.connection.pipeline())
             cursor.execute(statement, params)
 
     def ensure_connection(self) -> None:

@@ -47,8 +47,8 @@ class PreparingWrapper(base.DatabaseWrapper):
             steps = ", ".join(f"step{number} AS ({statement})" for number, statement in enumerate(first))
             self.run_prepared(f"WITH {steps} {last}" if first else last, [each for _, row in held for each in row])
 
-    def run_prepared(self, statement: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
-        """Run a statement whose text comes up often, and return its rows. The server keeps its plan."""
+    def run_prepared(self, statement: str, params: Sequence[Any], *, keep_plan: bool = True) -> list[tuple[Any, ...]]:
+        """Run a statement whose text comes up often, and return its rows. They come in the cheaper, binary format."""
         if self._held_inserts is not None and statement.startswith("INSERT"):
             self._held_inserts.append((statement, params))
             return []
@@ -63,8 +63,9 @@ class PreparingWrapper(base.DatabaseWrapper):
                 connection.execute("DISCARD PLANS")
                 self._plans_since = time.monotonic()
             cursor = self._cursors.get(statement) or psycopg.Cursor(connection)
+            cursor.format = psycopg.pq.Format.BINARY
             # Only for this call, or psycopg would also hold on to the text of the ORM's last hundred queries.
-            connection.prepare_threshold = PREPARE_AFTER if self._keeps_plans else None
+            connection.prepare_threshold = PREPARE_AFTER if self._keeps_plans and keep_plan else None
             try:
                 wrap(cursor).execute(statement, params)
             except NotSupportedError:

@@ -60,7 +60,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def writers(self) -> Writers:
         return Writers(self.settings_dict["NAME"])
 
-    def run_prepared(self, statement: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
+    def run_prepared(self, statement: str, params: Sequence[Any], *, keep_plan: bool = True) -> list[tuple[Any, ...]]:
         """As in the PostgreSQL backend. SQLite's driver keeps recent statements by itself."""
         with self.cursor() as cursor:
             cursor.execute(statement, params)
