@@ -13,11 +13,14 @@ from leases.models import Lease, Status
 COLUMNS = ("resource", "starts_at", "ends_at", "reserved_until", "id", "holder")
 CLOCK_SKEW = timedelta(minutes=1)  # Another host may have expired a lease that, by this clock, has yet to end.
 
-_BOOKED = 'resource_id = %s AND ended_at IS NULL AND t."exclusive"'  # The condition of the index `lease_booked`.
-_OPEN_ENDED = f"{_BOOKED} AND ends_at IS NULL ORDER BY ends_at LIMIT 1"  # The order keeps a planner to that index.
-_ENDING_AFTER = f"{_BOOKED} AND ends_at > %s ORDER BY ends_at"
-_ENDING_LAST = f"{_BOOKED} AND ends_at > %s ORDER BY ends_at DESC LIMIT 1"
-_ENDING_BEFORE = f"{_BOOKED} AND ends_at <= %s ORDER BY ends_at DESC LIMIT 1"
+# The condition of the index `lease_booked`. With a plain `=`, PostgreSQL drops the resource from the order. Where one
+# resource has most bookings, it then walks `lease_ending` through all of those to answer for another resource.
+_BOOKED = 'resource_id IN (%s, NULL) AND ended_at IS NULL AND t."exclusive"'
+_FIRST, _LAST = "ORDER BY resource_id, ends_at", "ORDER BY resource_id DESC, ends_at DESC"
+_OPEN_ENDED = f"{_BOOKED} AND ends_at IS NULL {_FIRST} LIMIT 1"
+_ENDING_AFTER = f"{_BOOKED} AND ends_at > %s {_FIRST}"
+_ENDING_LAST = f"{_BOOKED} AND ends_at > %s {_LAST} LIMIT 1"
+_ENDING_BEFORE = f"{_BOOKED} AND ends_at <= %s {_LAST} LIMIT 1"
 _EXPIRED_AFTER = f"""
     resource_id = %s AND t."exclusive" AND ended_at IS NOT NULL AND state <> '{Status.CANCELLED}' AND deleted_at IS NULL
     AND ends_at > %s AND ends_at <= %s ORDER BY ends_at

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from core.errors import Conflict
@@ -96,3 +96,16 @@ def test_a_booking_and_a_heartbeat_take_few_statements_while_their_resource_is_l
     running = api.post("/leases", lease, expect=201)
     assert while_locked("/leases", lease | {"starts_at": clock.ahead(days=1)}) == 4
     assert while_locked(f"/leases/{running['id']}/renew", {"duration_seconds": 900}) == 7
+
+
+@pytest.mark.postgresql
+def test_a_booking_reads_none_of_a_busier_resources(clock):
+    van, bicycle = ResourceFactory.create_batch(2)
+    book_hours(van, range(100, 1100), clock)
+    read = "SELECT pg_stat_get_xact_tuples_returned('lease_ending'::regclass)"
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("ANALYZE leases_lease")
+        [before] = cursor.execute(read).fetchone()
+        for hour in range(1, 12):  # Often enough for the server to keep a plan.
+            book_hours(bicycle, [hour], clock)
+        assert cursor.execute(read).fetchone()[0] - before < 100
