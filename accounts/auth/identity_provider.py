@@ -19,7 +19,7 @@ ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES
 KEYS_TTL = 300  # Seconds until the keys are fetched again, and so until a withdrawn one stops working.
 MIN_FETCH_INTERVAL = 10  # Seconds between fetches, or made-up key ids would turn each request into one to the provider.
 TIMEOUT = 3
-CLOCK_SKEW = 30
+LEEWAY = 30  # Seconds by which the provider's clock may differ from ours.
 USER_AGENT = "Duebell"  # Firewalls in front of some providers refuse those of Python's libraries.
 
 
@@ -46,7 +46,7 @@ def verify(secret: str, audience: str = "") -> dict[str, Any]:
             ALGORITHMS,
             issuer=settings.OIDC_ISSUER,
             audience=audience or settings.OIDC_AUDIENCE,
-            leeway=CLOCK_SKEW,
+            leeway=LEEWAY,
             options={"require": ["exp", "sub"]},
         )
     except TypeError:

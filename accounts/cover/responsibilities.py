@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.utils.text import get_text_list
 
 from accounts.auth.scopes import Scope
 from accounts.models import Organisation, User
 from accounts.services.organisation import update_organisation
 from core.actors import Actor
 from core.registry import registered
+from core.values.text import count_of, join_words
 
 
 class Transfer(NamedTuple):
@@ -39,12 +39,8 @@ def count_responsibilities(user_id: UUID, *, with_held: bool = False) -> dict[st
 
 def describe(counts: Mapping[str, int]) -> str:
     """As in "1,200 managed leases and 1 notice policy"."""
-    parts = [
-        f"{count:,} {kind.one if count == 1 else kind.many}"
-        for kind in registered(Responsibility)
-        if (count := counts.get(kind.name))
-    ]
-    return str(get_text_list([*parts], "and"))
+    kinds = registered(Responsibility)
+    return join_words(count_of(counts[kind.name], kind.one, kind.many) for kind in kinds if counts.get(kind.name))
 
 
 def _move_front_desk(keys: list[Any], transfer: Transfer) -> int:

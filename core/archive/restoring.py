@@ -17,7 +17,7 @@ from core.archive.editing import discard
 from core.archive.kinds import Kind, kinds
 from core.archive.packing import as_object, unpack
 from core.archive.steps import WINDOW
-from core.db import bulk, sql
+from core.db import bulk, keyset, sql
 from core.db.deadlocks import retry_deadlock
 from core.db.locks import FOR_KEY_SHARE
 from core.db.transactions import indexed_transaction
@@ -49,13 +49,12 @@ def restore_all(
     entries: QuerySet[ArchivedRecord], actor: Actor, after: UUID | None = None
 ) -> Iterator[tuple[list[UUID], dict[UUID, Problem]]]:
     """Restore any number in the order of their ids. Each batch commits by itself, and gives its ids and refusals."""
-    ids, pace = entries.order_by("id").values_list("id", flat=True), Pace()
-    while found := list((ids.filter(id__gt=after) if after else ids)[:WINDOW]):
-        for batch in pace.batches(found):
+    pace = Pace()
+    for found in keyset.batches(entries.values_list("pk", named=True), WINDOW, after=after):
+        for batch in pace.batches([row.pk for row in found]):
             refusals = retry_deadlock(partial(_restore_batch, batch, actor))
             # One that is no longer archived has come back with another.
             yield batch, {key: problem for key, problem in refusals.items() if not isinstance(problem, NotFound)}
-        after = found[-1]
 
 
 @collector_paused()

@@ -33,7 +33,7 @@ def babel_locale(tag: str) -> "Locale":
 def day(value: date, *, weekday: bool = False) -> str:
     """As in "8 January 2027" or "Friday 8 January 2027"."""
     if not (tag := current_locale()):
-        return f"{value:%A} {long_date(value)}" if weekday else long_date(value)
+        return long_date(value, weekday=weekday)
     from babel.dates import format_date
 
     return format_date(value, "full" if weekday else "long", babel_locale(tag))

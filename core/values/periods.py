@@ -89,21 +89,26 @@ def parse_period(text: str, field: str = "") -> Period:
     return period
 
 
-def read_period(text: str, *, unit: str = "", field: str = "") -> Period:
+def read_period(text: str, *, unit: str = "") -> Period:
     """Read "3 years", "1 year 6 months", "quarterly" or ISO 8601. A bare number is in `unit`, and needs one."""
     words = re.sub(r"^(every|per|each) | notice$", "", " ".join(text.lower().split()))
     if bare := re.fullmatch(r"(\d{1,6})(\.0+)?", words, re.ASCII):
         if not unit:
-            raise Invalid(f"{bare[1]} needs a unit: days, weeks, months or years.", field=field, code="unit_needed")
+            raise Invalid(f"{bare[1]} needs a unit: days, weeks, months or years.", code="unit_needed")
         words = f"{bare[1]} {unit}"
     if iso := FREQUENCIES.get(re.sub(r"[ .-]", "", words)) or (ISO.fullmatch(words.upper()) and words):
-        return parse_period(iso, field)
+        return parse_period(iso)
     counts: dict[str, int] = {}
     position = 0
     while not counts or position < len(words):
         part = PART.match(words, position)
         name = part and UNIT_WORDS.get(part[2].removesuffix("s"))
         if not (part and name) or name in counts or not (part[1].isdigit() or part[1] in NUMBERS):
-            raise Invalid("Write a length of time as in 3 years, 90 days or quarterly.", field=field)
+            raise Invalid("Write a length of time as in 3 years, 90 days or quarterly.")
         counts[name], position = NUMBERS.get(part[1]) or int(part[1]), part.end()
-    return parse_period(str(Period(*(counts.get(name, 0) for name in UNITS))), field)
+    return parse_period(str(Period(*(counts.get(name, 0) for name in UNITS))))
+
+
+def period_in_words(text: str) -> str:
+    """A stored period as in "1 year and 6 months". An empty one stays empty."""
+    return text and parse_period(text).in_words

@@ -23,6 +23,12 @@ def first_few(items: Sequence[object], limit: int) -> str:
     return ", ".join(map(str, items[:limit])) + (", ..." if len(items) > limit else "")
 
 
-def long_date(day: date) -> str:
-    """A day as in "8 January 2027"."""
-    return f"{day.day} {day:%B %Y}"
+def join_words(items: Iterable[object], word: str = "and") -> str:
+    """As in "a, b and c". Django's `get_text_list` would translate the comma of an English sentence."""
+    *rest, last = list(map(str, items)) or [""]
+    return f"{', '.join(rest)} {word} {last}" if rest else last
+
+
+def long_date(day: date, *, weekday: bool = False) -> str:
+    """A day as in "8 January 2027" or "Friday 8 January 2027"."""
+    return f"{day:%A} {day.day} {day:%B %Y}" if weekday else f"{day.day} {day:%B %Y}"

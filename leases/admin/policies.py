@@ -5,7 +5,6 @@ from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.choices import CallableChoiceIterator
-from django.utils.text import get_text_list
 
 from accounts.admin.channels import ChannelsField
 from accounts.admin.fallback import FallbackField
@@ -18,8 +17,8 @@ from core.admin.base import Writes
 from core.admin.display import badge
 from core.admin.fields import AmountField, DurationField
 from core.values import durations
-from core.values.periods import parse_period
-from core.values.text import count_of
+from core.values.periods import parse_period, period_in_words
+from core.values.text import count_of, join_words
 from leases.admin.base import RecordAdmin, ServiceForm
 from leases.admin.fields import LengthField, LengthsField
 from leases.models import NoticePolicy
@@ -250,10 +249,7 @@ def _named(policy: NoticePolicy) -> list[str]:
 
 
 def _leads(policy: NoticePolicy) -> list[str]:
-    return [
-        *(parse_period(each).in_words for each in policy.notice_before),
-        *map(durations.spell, policy.notice_seconds),
-    ]
+    return [*map(period_in_words, policy.notice_before), *map(durations.spell, policy.notice_seconds)]
 
 
 def _renewal(policy: NoticePolicy) -> str:
@@ -262,33 +258,29 @@ def _renewal(policy: NoticePolicy) -> str:
     return durations.spell(policy.auto_renew_seconds) if policy.auto_renew_seconds else ""
 
 
-def _listed(items: list[str]) -> str:
-    return str(get_text_list([*items], "and"))
-
-
 def _summary(policy: NoticePolicy) -> Iterator[str]:
     spell = durations.spell
     people = ["the holder"] * policy.notify_holder + ["the manager"] * policy.notify_manager
     people += _named(policy)
-    channels = _listed([str(Channel(name).label) for name in policy.channels]) or "each person's own choice"
+    channels = join_words([str(Channel(name).label) for name in policy.channels]) or "each person's own choice"
     channels += f", {describe_fallback(policy.fallback)}" if policy.fallback else ""
-    yield f"It tells {_listed(people)}. Channels: {channels}." if people else "It names nobody to tell."
-    times = [f"{_listed(_leads(policy))} before the end"] * bool(_leads(policy))
+    yield f"It tells {join_words(people)}. Channels: {channels}." if people else "It names nobody to tell."
+    times = [f"{join_words(_leads(policy))} before the end"] * bool(_leads(policy))
     times += ["when a lease has ended"] * policy.notify_at_expiry
     yield f"Notices go {', and '.join(times)}." if times else "It sends no notice of a lease's end."
     if policy.fit_to_term and _leads(policy):
         yield f"Before its end, a lease gets only the first {FITTED_NOTICES} that fall in the second half of its term."
     if reminders := policy.payment_reminder_days:
         times = [f"{count_of(days, 'day')} before" if days else "on" for days in reminders]
-        yield f"A reminder of a payment goes {_listed(times)} its due date."
+        yield f"A reminder of a payment goes {join_words(times)} its due date."
     groups = group_names([policy.escalate_to_group]).values() if policy.escalate_to_group else ()
     if second := [*map(str, filter(None, [policy.escalate_to])), *(f"the group {name}" for name in groups)]:
-        yield f"The last notice of an undecided deadline also goes to {_listed(second)}."
+        yield f"The last notice of an undecided deadline also goes to {join_words(second)}."
     again = f"every {count_of(policy.overdue_repeat_days, 'day')}" if policy.overdue_repeat_days else "once"
     yield f"A notice of an overdue payment goes {again}, at {policy.send_hour:02}:00."
     bounds = (("at least", policy.min_term_seconds), ("at most", policy.max_term_seconds))
     if limits := [f"{words} {spell(seconds)}" for words, seconds in bounds if seconds]:
-        yield f"A lease lasts {_listed(limits)}."
+        yield f"A lease lasts {join_words(limits)}."
     if policy.grace_seconds:
         yield f"A lease can still be extended for {spell(policy.grace_seconds)} after its end."
     if renewal := _renewal(policy):
@@ -298,4 +290,4 @@ def _summary(policy: NoticePolicy) -> Iterator[str]:
         yield f"A lease renews by itself for {renewal}{when}{often}."
     rights = ["book"] * policy.holder_can_book + ["extend"] * policy.holder_can_extend
     if rights := rights + ["end"] * policy.holder_can_release:
-        yield f"Holders may {_listed(rights)} their own leases."
+        yield f"Holders may {join_words(rights)} their own leases."

@@ -10,7 +10,7 @@ from core.actors import Actor
 from core.archive.kinds import Kind, Values
 from core.errors import Problem
 from core.files.store import exported
-from core.values.periods import parse_period
+from core.values.periods import period_in_words
 from core.values.text import long_date
 from leases.models import Lease, LeaseEvent, Payment, Status
 from leases.payments import money
@@ -52,14 +52,17 @@ class Leases(Kind):
 
     def readable(self, record: Lease, actor: Actor) -> Values:
         start, end = record.first_day or record.starts_at, record.last_day or record.ends_at
-        periods = {name: getattr(record, name) for name in ("term", "renewal_term", "notice_period")}
-        words = {name: parse_period(period).in_words for name, period in periods.items() if period}
-        return (
-            _amounts(record)
-            | words
-            | {"starts_at": start or "Unknown", "ends_at": end or "Open", "documents": self._documents(record)}
-            | _rent(record)
-        )
+        periods = ("term", "renewal_term", "notice_period", "payment_period", "amount_period")
+        steps = (f"{step['amount']} from {long_date(date.fromisoformat(step['date']))}" for step in record.rent_steps)
+        return {
+            **_amounts(record),
+            **{name: period_in_words(getattr(record, name)) for name in periods},
+            "starts_at": start or "Unknown",
+            "ends_at": end or "Open",
+            "documents": self._documents(record),
+            "payment_timing": record.payment_period and record.get_payment_timing_display(),
+            "rent_steps": ", ".join(steps),
+        }
 
     def _documents(self, record: Lease) -> str:
         from core.admin.fields.files import file_list  # The nightly archiving has no need of the admin.
@@ -96,15 +99,6 @@ class Payments(Kind):
 
     def readable(self, record: Payment, actor: Actor) -> Values:
         return _amounts(record)
-
-
-def _rent(lease: Lease) -> Values:
-    periods = {name: getattr(lease, name) for name in ("payment_period", "amount_period")}
-    steps = (f"{step['amount']} from {long_date(date.fromisoformat(step['date']))}" for step in lease.rent_steps)
-    return {name: text and parse_period(text).in_words for name, text in periods.items()} | {
-        "payment_timing": lease.payment_period and lease.get_payment_timing_display(),
-        "rent_steps": ", ".join(steps),
-    }
 
 
 def _amounts(record: Lease | Payment) -> Values:

@@ -7,7 +7,7 @@ from django.utils import timezone
 from accounts.auth.scopes import Scope
 from core.transfer.exports import Column, Exporter, json_cell, local_time
 from core.values.localtime import day_start
-from core.values.periods import parse_period
+from core.values.periods import period_in_words
 from leases.models import Lease, Payment, Resource
 from leases.models.leases import PaymentTiming
 from leases.payments import money
@@ -20,12 +20,8 @@ def _start(lease: Lease) -> date | None:
     return day if day and day_start(day, lease.zone) == lease.starts_at else local_time(lease.starts_at, lease.zone)
 
 
-def _in_words(period: str) -> str:
-    return period and parse_period(period).in_words
-
-
 def _period(name: str) -> Column:
-    return Column(name, lambda lease: _in_words(getattr(lease, name)))
+    return Column(name, lambda lease: period_in_words(getattr(lease, name)))
 
 
 def _auto_renew(lease: Lease) -> bool | None:
@@ -34,12 +30,12 @@ def _auto_renew(lease: Lease) -> bool | None:
 
 
 def _break_notices(lease: Lease) -> str:
-    periods = [_in_words(each["notice_period"]) for each in lease.breaks]
+    periods = [period_in_words(each["notice_period"]) for each in lease.breaks]
     return "; ".join(period or "none" for period in periods) if any(periods) else ""
 
 
 def _amount_period(lease: Lease) -> str:
-    return _in_words(lease.amount_period) or ("each payment" if lease.payment_period else "")
+    return period_in_words(lease.amount_period) or ("each payment" if lease.payment_period else "")
 
 
 def _payment_timing(lease: Lease) -> str:

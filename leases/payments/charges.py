@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from core.values.localtime import to_local
 from core.values.periods import Period, parse_period
+from core.values.spans import gaps_between
 from leases.models.leases import Lease, PaymentTiming, Status
 from leases.payments import money
 
@@ -83,7 +84,7 @@ class Rent:
     def charges(self, since: date, covered: Iterable[Span] = ()) -> Iterator[Charge]:
         """One for each period from this day to the lease's end, less the days that are `covered`."""
         since = max(since, self.first_day)
-        for start, stop in _gaps(since, self.stop, covered):
+        for start, stop in gaps_between(covered, since, self.stop):
             number = self._number(start)
             whole_start, day = self._start(number), start
             while day < stop:
@@ -157,12 +158,3 @@ def share_of_amount(payment_period: str, amount_period: str) -> Fraction | None:
 def rounded(amount: Fraction) -> int:
     """Halves go up."""
     return (2 * amount.numerator + amount.denominator) // (2 * amount.denominator)
-
-
-def _gaps(start: date, stop: date, covered: Iterable[Span]) -> Iterator[Span]:
-    for begins, ends in sorted(covered):
-        if start < min(begins, stop):
-            yield start, min(begins, stop)
-        start = max(start, ends)
-    if start < stop:
-        yield start, stop

@@ -9,6 +9,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from core.db import sql
+from core.values.spans import gaps_between
 from leases.models import Lease, LeaseRequest, NoticePolicy, Pool, Resource
 from leases.models.leases import booked_until
 from leases.pools.quotas import Span
@@ -45,7 +46,7 @@ def members(resource_type: str) -> QuerySet[Resource]:
 
 
 def load_members(resource_type: str) -> list[Resource]:
-    """`members`, for the paths that every request and release takes."""
+    """`members` as a prepared statement. Every request and release reads them, and building the query costs more."""
     return sql.select(Resource, 'type = %s AND t."exclusive" AND deleted_at IS NULL', resource_type)
 
 
@@ -66,14 +67,7 @@ def free_spans(resource_ids: Iterable[UUID], now: datetime) -> dict[UUID, list[S
     where = 'resource_id = ANY(%s) AND ended_at IS NULL AND t."exclusive"'
     for key, start, end, reserved in sql.select_values(Lease, columns, where, ids) if ids else ():
         booked[key].append((start or EARLIEST, booked_until(end, reserved, now) or LATEST))
-    gaps: dict[UUID, list[Span]] = {}
-    for key in ids:
-        gaps[key], since = [], now
-        for start, end in [*sorted(booked[key]), (LATEST, LATEST)]:
-            if start > since:
-                gaps[key].append((since, start))
-            since = max(since, end)
-    return gaps
+    return {key: list(gaps_between(booked[key], now, LATEST)) for key in ids}
 
 
 def gap_around(gaps: Iterable[Span], span: Span) -> Span | None:

@@ -26,7 +26,7 @@ SERVE = "leases.serve_pools"  # Beat stores this name in the database.
 SWEEP = Actor.sweep(SERVE)
 RETRY = timedelta(milliseconds=20)  # After another transaction held a row that was needed.
 RECHECK = timedelta(minutes=1)  # Time alone can move a forecast out of a later booking's way.
-CLOCK_SKEW = timedelta(seconds=1)  # Between hosts.
+DUE_TOLERANCE = timedelta(seconds=1)  # A pool that is this nearly due may be due by another host's clock.
 MAX_GRANTS = 500  # In one transaction. The sweep goes on from there.
 POOL_FIELDS = [field.name for field in Pool._meta.concrete_fields if field.name not in ("id", "type")]
 
@@ -66,7 +66,7 @@ def serve(pool: Pool, newcomer: LeaseRequest | None = None, held: Collection[UUI
     """Lapse, move and grant all that is due, and save the pool. The caller holds `lock_pools`."""
     now = timezone.now()
     # Until the pool is due, no request has lapsed and no earlier call has left work undone.
-    again, is_due = False, bool(pool.error_at) or not pool.due_at or pool.due_at <= now + RETRY + CLOCK_SKEW
+    again, is_due = False, bool(pool.error_at) or not pool.due_at or pool.due_at <= now + RETRY + DUE_TOLERANCE
     try:
         board = Board(pool, now)
         if changed := _mark_members(board):

@@ -117,7 +117,7 @@ def _span(view: str, day: date) -> tuple[date, int, date, date]:
 def _heading(view: str, day: date, first: date) -> str:
     if view == "week":
         return f"{first.day} {first:%B} to {long_date(first + timedelta(6))}"
-    return f"{day:%B %Y}" if view == "month" else f"{day:%A} {long_date(day)}"
+    return f"{day:%B %Y}" if view == "month" else long_date(day, weekday=True)
 
 
 def _entry(event: agenda.Event, people: dict[Any, User]) -> dict[str, Any]:

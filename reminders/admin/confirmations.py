@@ -75,7 +75,7 @@ def confirmations(request: HttpRequest) -> HttpResponse:
     staff = User.objects.filter(id__in=front_desk.staff_ids()).order_by("name")
     context = {
         "title": "Confirmations",
-        "heading": f"{day:%A} {long_date(day)}",
+        "heading": long_date(day, weekday=True),
         "form": DayForm(initial={"day": day}),
         "moves": {"Today": _url(today), "Tomorrow": _url(today + ONE_DAY)},
         "before": _url(day - ONE_DAY, show),

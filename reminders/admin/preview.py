@@ -107,7 +107,7 @@ def preview(reminder: Reminder) -> dict[str, Any]:
 
 def _when(instant: datetime, reminder: Reminder) -> str:
     local = instant.astimezone(zone(reminder.timezone))
-    return f"{local:%A} {long_date(local)}, {local:%H:%M}"
+    return f"{long_date(local, weekday=True)}, {local:%H:%M}"
 
 
 def _why(message: Planned, reminder: Reminder) -> str:

@@ -5,6 +5,7 @@ from datetime import date, datetime, time
 from zoneinfo import ZoneInfo
 
 from core.values.localtime import to_local
+from core.values.text import join_words
 from reminders.recurrence.pattern import Pattern
 from reminders.recurrence.rule import DAY, Frequency, Rule
 
@@ -16,7 +17,7 @@ _MONTHS = (
 )
 _UNITS = dict(zip(Frequency, ("minute", "hour", "day", "week", "month", "year"), strict=True))
 _WORKING_DAYS = tuple((0, weekday) for weekday in range(5))
-_MOST_TIMES_LISTED = 8
+_MAX_TIMES_LISTED = 8
 
 
 def describe_once(start: datetime) -> str:
@@ -64,7 +65,7 @@ def warnings(pattern: Pattern) -> list[str]:
             "February outside leap years" if month == 2 and abs(day) == 29 else _MONTHS[month - 1] for month in short
         ]
         found.append(
-            f"The {_place(day)} day is skipped in months that are too short: {_join(names)}. "
+            f"The {_place(day)} day is skipped in months that are too short: {join_words(names)}. "
             f'To keep to the last day of the month, use "{word}" or BYMONTHDAY=-1.'
         )
     if (rule.frequency is Frequency.MONTHLY or rule.months) and any(abs(which) == 5 for which, _ in rule.weekdays):
@@ -78,7 +79,7 @@ def warnings(pattern: Pattern) -> list[str]:
 
 def never_fires(rule: Rule) -> str:
     parts = [part for part in rule.text.split(";") if part.startswith(("BY", "INTERVAL"))]
-    return f"The rule never fires: from this start, no {_UNITS[rule.frequency]} fits {_join(parts)}."
+    return f"The rule never fires: from this start, no {_UNITS[rule.frequency]} fits {join_words(parts)}."
 
 
 def _short_months(pattern: Pattern) -> list[int]:
@@ -95,7 +96,7 @@ def _short_months(pattern: Pattern) -> list[int]:
 
 def _days(pattern: Pattern, *, with_weekdays: bool = True) -> list[str]:
     rule, allowed = pattern.rule, pattern.allowed
-    months = _join(_MONTHS[month - 1] for month in allowed.months)
+    months = join_words(_MONTHS[month - 1] for month in allowed.months)
     dates = []
     if len(allowed.months) == len(allowed.month_days) == 1 and allowed.month_days[0] > 0:
         dates.append(f"{allowed.month_days[0]} {months}")
@@ -115,7 +116,7 @@ def _days(pattern: Pattern, *, with_weekdays: bool = True) -> list[str]:
         if allowed.weekdays == _WORKING_DAYS:
             words.append("if it is a weekday" if dates else "on weekdays")
         else:
-            words.append(f"if it is {_join(names, 'or')}" if dates else f"on {_join(names)}")
+            words.append(f"if it is {join_words(names, 'or')}" if dates else f"on {join_words(names)}")
     if rule.weeks:
         words.append(f"in the {_places(rule.weeks)} week")
     return [*words, f"in {months}"] if months else words
@@ -125,19 +126,21 @@ def _times(rule: Rule, start: datetime) -> list[str]:
     hours, minutes, seconds = rule.hours, rule.minutes, rule.seconds
     if rule.frequency >= DAY:
         hours, minutes, seconds = hours or (start.hour,), minutes or (start.minute,), seconds or (start.second,)
-        if len(hours) * len(minutes) * len(seconds) <= _MOST_TIMES_LISTED:
-            return ["at " + _join(_time(h, m, s) for h in hours for m in minutes for s in seconds)]
+        if len(hours) * len(minutes) * len(seconds) <= _MAX_TIMES_LISTED:
+            return ["at " + join_words(_time(h, m, s) for h in hours for m in minutes for s in seconds)]
     elif rule.frequency is Frequency.HOURLY and hours:
         minutes = minutes or (start.minute,)
     words = []
     if minutes:
-        words.append(f"at minute {_join(map(str, minutes))}")
+        words.append(f"at minute {join_words(minutes)}")
     if seconds and seconds != (0,):
-        words.append(f"at second {_join(map(str, seconds))}")
+        words.append(f"at second {join_words(seconds)}")
     if hours:
         firsts = [hour for hour in hours if hour - 1 not in hours]
         lasts = [hour for hour in hours if hour + 1 not in hours]
-        words.append(_join(f"from {first:02}:00 to {last:02}:59" for first, last in zip(firsts, lasts, strict=True)))
+        words.append(
+            join_words(f"from {first:02}:00 to {last:02}:59" for first, last in zip(firsts, lasts, strict=True))
+        )
     return words
 
 
@@ -150,7 +153,7 @@ def _time(hour: int, minute: int, second: int) -> str:
 
 
 def _places(numbers: Iterable[int]) -> str:
-    return _join(map(_place, sorted(numbers, key=lambda number: (number < 0, number))))
+    return join_words(map(_place, sorted(numbers, key=lambda number: (number < 0, number))))
 
 
 def _place(number: int) -> str:
@@ -158,8 +161,3 @@ def _place(number: int) -> str:
         return "last" if number == -1 else f"{_place(-number)} to last"
     suffix = "th" if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
     return f"{number}{suffix}"
-
-
-def _join(items: Iterable[str], word: str = "and") -> str:
-    *rest, last = list(items) or [""]
-    return f"{', '.join(rest)} {word} {last}" if rest else last

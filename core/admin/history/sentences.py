@@ -5,13 +5,14 @@ from typing import Any
 
 from django.contrib.auth import get_user_model
 from django.utils.html import format_html
-from django.utils.text import capfirst, get_text_list
+from django.utils.text import capfirst
 
 from core.admin.history.facts import label_of, refs_in, show
 from core.admin.history.names import Names, models_by_name, noun_of, with_article
 from core.archive.kinds import Ref, kind_of
 from core.db.fields import as_id
 from core.models import AuditEntry
+from core.values.text import join_words
 
 MAX_FIELDS = 5
 
@@ -93,7 +94,9 @@ def sentence(entry: AuditEntry, names: Names) -> str:
     wording = WORDING.get(f"{entry.object_type} {entry.action}") or WORDING.get(entry.action)
     what = format_html(wording, it=it) if wording else _from_name(entry.action, it)
     if entry.object_type == "pause" and details.get("channels"):
-        what = format_html("{} by {}", what, _listed(_choice(entry, "channel", each) for each in details["channels"]))
+        what = format_html(
+            "{} by {}", what, join_words(_choice(entry, "channel", each) for each in details["channels"])
+        )
     if until := show("until", details.get("until"), None, names):
         what = format_html("{} until {}", what, until)
     return format_html("{} {}.", _who(entry, names), what)
@@ -157,7 +160,7 @@ def _change(entry: AuditEntry, it: str, names: Names) -> str:
     if labels := list(dict.fromkeys(label_of(name, model) for name in fields if name not in told)):
         if len(labels) > MAX_FIELDS:
             labels[MAX_FIELDS - 1 :] = [f"{len(labels) - MAX_FIELDS + 1} other details"]
-        parts.append(format_html("the {}{}", _listed(labels), "" if parts else format_html(" of {}", it)))
+        parts.append(format_html("the {}{}", join_words(labels), "" if parts else format_html(" of {}", it)))
     return format_html("changed " + ", and ".join(["{}"] * len(parts)), *parts) if parts else ""
 
 
@@ -181,7 +184,3 @@ def _choice(entry: AuditEntry, name: str, value: Any) -> Any:
     if field and field.choices and isinstance(value, str | int):
         return capfirst(dict(field.flatchoices).get(value, value))
     return value
-
-
-def _listed(words: Iterable[str]) -> str:
-    return get_text_list(list(words), "and")

@@ -5,9 +5,7 @@ from datetime import date, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.utils.text import get_text_list
-
-from core.values.text import long_date
+from core.values.text import join_words, long_date
 from leases import phrases
 from leases.models import Decision, EventType, Lease, LeaseEvent, Status
 from leases.scheduling.duty_names import EXPIRE, REPLAN
@@ -99,7 +97,7 @@ def _actor(event: LeaseEvent) -> str:
 
 def _fields(details: dict[str, Any]) -> str:
     words = (FIELD_WORDS.get(name, name.removesuffix("_id").replace("_", " ")) for name in details.get("fields", ()))
-    return str(get_text_list([f"the {each}" for each in words if each], "and")) or "its term"
+    return join_words(f"the {each}" for each in words if each) or "its term"
 
 
 def _previous_end(details: dict[str, Any], zone: ZoneInfo) -> str:

@@ -1,6 +1,5 @@
 """The stretch of time that a timeline shows, and its columns. Nothing here touches the database."""
 
-from calendar import monthrange
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
@@ -11,26 +10,16 @@ from zoneinfo import ZoneInfo
 from django.utils.dateformat import format as format_date
 
 from core.values.localtime import day_start
+from core.values.periods import Period
 from core.values.text import long_date
 
 HOUR = timedelta(hours=1)
 
 
-class Step(NamedTuple):
-    """A length in the calendar."""
-
-    days: int = 0
-    months: int = 0
-
-    def after(self, day: date, times: int = 1) -> date:
-        year, month = divmod(day.year * 12 + day.month - 1 + self.months * times, 12)
-        return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1])) + timedelta(self.days * times)
-
-
 class Span(NamedTuple):
     label: str
-    length: Step
-    column: Step | None  # None stands for an hour.
+    length: Period
+    column: Period | None  # None stands for an hour.
     headings: tuple[str, str]  # The date formats of a column's two lines.
     suits: timedelta  # The longest leases that it is the first choice for.
 
@@ -40,11 +29,11 @@ class Span(NamedTuple):
 
 
 SPANS = {
-    "day": Span("Day", Step(days=1), None, ("", "H"), 4 * HOUR),
-    "week": Span("Week", Step(days=7), Step(days=1), ("D", "j M"), timedelta(4)),
-    "month": Span("Month", Step(months=1), Step(days=1), ("D", "j"), timedelta(21)),
-    "year": Span("Year", Step(months=12), Step(months=1), ("Y", "M"), timedelta(800)),
-    "decade": Span("10 years", Step(months=120), Step(months=12), ("", "Y"), timedelta.max),
+    "day": Span("Day", Period(days=1), None, ("", "H"), 4 * HOUR),
+    "week": Span("Week", Period(days=7), Period(days=1), ("D", "j M"), timedelta(4)),
+    "month": Span("Month", Period(months=1), Period(days=1), ("D", "j"), timedelta(21)),
+    "year": Span("Year", Period(months=12), Period(months=1), ("Y", "M"), timedelta(800)),
+    "decade": Span("10 years", Period(months=120), Period(months=12), ("", "Y"), timedelta.max),
 }
 
 
@@ -76,7 +65,7 @@ class Axis:
     @property
     def title(self) -> str:
         first, last = self.first_day, self.span.length.after(self.first_day) - timedelta(1)
-        return f"{first:%A} {long_date(first)}" if first == last else f"{long_date(first)} to {long_date(last)}"
+        return long_date(first, weekday=True) if first == last else f"{long_date(first)} to {long_date(last)}"
 
     def place(self, start: datetime, end: datetime) -> tuple[float, float]:
         """The left edge and the width of a period, in percent of the axis, cut to what it shows."""

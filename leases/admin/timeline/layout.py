@@ -10,6 +10,7 @@ from django.db.models import F, Window
 from django.db.models.functions import RowNumber
 
 from accounts.models import User
+from core.values.spans import gaps_between
 from leases import phrases
 from leases.admin.display import TONES
 from leases.admin.timeline.axis import Axis
@@ -91,7 +92,8 @@ def lay_out(resources: Sequence[Resource], axis: Axis, now: datetime, *, bookabl
         if bookable and resource.in_service:
             taken = [Booking.of(lease) for lease in own] if resource.exclusive else []
             known_until = taken[-1].start if len(taken) > limit else axis.end
-            slots = list(_free_slots(resource, _gaps(taken, max(now, axis.start), known_until), axis, now))
+            gaps = gaps_between(((each.start, each.end) for each in taken), max(now, axis.start), known_until)
+            slots = list(_free_slots(resource, gaps, axis, now))
         slots_y = 0 if resource.exclusive else bottom  # A shared one is always free, so it gets an empty lane.
         height = max(bottom, slots_y + LANE_HEIGHT if slots else LANE_HEIGHT)
         rows.append(Row(resource, bars, slots, slots_y, height, len(bars) < len(own)))
@@ -106,15 +108,6 @@ def _in_lanes(leases: Sequence[Lease]) -> Iterator[tuple[Lease, int]]:
         if (lane := next((n for n, end in enumerate(ends) if end <= booking.start), None)) is not None:
             ends[lane] = booking.end
             yield lease, lane
-
-
-def _gaps(taken: Sequence[Booking], start: datetime, end: datetime) -> Iterator[tuple[datetime, datetime]]:
-    for booking in taken:
-        if start < booking.start:
-            yield start, min(booking.start, end)
-        start = max(start, booking.end)
-    if start < end:
-        yield start, end
 
 
 def _free_slots(
