@@ -10,7 +10,7 @@ from accounts.auth.scopes import Scope
 from accounts.models import Device, User
 from accounts.selectors.search import search_users
 from accounts.services.devices import remove_device
-from core.admin.base import ScopedAdmin, actor_of
+from core.admin.base import ScopedAdmin, actor_of, never
 from core.admin.display import badge, link, local_time
 
 
@@ -19,6 +19,7 @@ class DeviceAdmin(ScopedAdmin[Device]):
     """Apps and browsers register themselves through the API, so devices are only shown and removed here."""
 
     read_scope, write_scope = Scope.USER_READ, Scope.USER_WRITE
+    has_add_permission = has_change_permission = never
     list_display = ["device", "person", "platform", "registered_at", "state"]
     list_filter = ["platform", ("retired_at", EndedFilter)]
     list_select_related = ["user"]
@@ -42,12 +43,6 @@ class DeviceAdmin(ScopedAdmin[Device]):
         if device.retired_at:
             return format_html("{} since {}", badge("Retired"), local_time(device.retired_at))
         return badge("In use", "good")
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Device | None = None) -> bool:
-        return False
 
     def delete_model(self, request: HttpRequest, obj: Device) -> None:
         remove_device(obj.user_id, obj.id, actor=actor_of(request))

@@ -16,7 +16,8 @@ from accounts.admin.groups import change_in_words
 from accounts.models import User
 from accounts.selectors.groups import find_group
 from accounts.services import groups
-from core.admin.base import actor_of, render_page, selection_of
+from core.admin.actions import confirmed_data, selection_of
+from core.admin.base import actor_of, render_page
 from core.admin.forms import problems_on
 from core.values.text import count_of
 
@@ -59,9 +60,7 @@ def _change(
 ) -> HttpResponse | None:
     """Unlike other actions this takes a whole list, however long, since it writes in batches."""
     people = selected.filter(deleted_at=None)
-    form = form_class(
-        request.POST if "confirmed" in request.POST else None, initial={"group": request.GET.get("group")}
-    )
+    form = form_class(confirmed_data(request), initial={"group": request.GET.get("group")})
     if form.is_valid():
         actor, values = actor_of(request), form.cleaned_data
         ids: list[UUID] = list(people.order_by().values_list("id", flat=True))

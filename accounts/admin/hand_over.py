@@ -20,11 +20,11 @@ from accounts.cover.responsibilities import Responsibility, Transfer, count_resp
 from accounts.models import HandOver, User
 from accounts.person_page import PersonSection
 from accounts.services.users import update_user
+from core.admin.actions import STEP_SECONDS
 from core.admin.base import actor_of, holds, render_page
 from core.admin.forms import problems_on
 from core.registry import registered
 
-STEP_SECONDS = 2  # A request then shows how far it has come, well within any proxy's time limit.
 MAX_OFFERS = 10
 
 

@@ -12,8 +12,8 @@ from accounts.auth import api_keys
 from accounts.auth.scopes import Scope
 from accounts.models import ApiKey
 from core.actors import EVERY_SCOPE
-from core.admin.actions import unless_already
-from core.admin.base import ScopedAdmin, actor_of, holds, render_page
+from core.admin.actions import call_for_row, confirm, unless_already
+from core.admin.base import ScopedAdmin, actor_of, holds, never, render_page
 from core.admin.display import badge, copyable, labelled_rows, link, local_time
 from core.admin.forms import form_values
 from core.values.text import count_of
@@ -50,6 +50,7 @@ class ApiKeyAdmin(ScopedAdmin[ApiKey]):
     """A key is made and revoked, never edited: its holder's rights do not change under them."""
 
     form = ApiKeyForm
+    has_change_permission = has_delete_permission = never
     list_display = ["name", "begins", "state", "summary", "made_by", "last_used", "expires"]
     list_filter = [("revoked_at", EndedFilter)]
     list_select_related = ["owner"]
@@ -86,12 +87,6 @@ class ApiKeyAdmin(ScopedAdmin[ApiKey]):
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return request.user.is_staff
-
-    def has_change_permission(self, request: HttpRequest, obj: ApiKey | None = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: ApiKey | None = None) -> bool:
-        return False
 
     def page_actions(self, obj: ApiKey) -> dict[str, str]:
         return {} if obj.revoked_at else {"revoke": "Revoke"}
@@ -148,10 +143,6 @@ class ApiKeyAdmin(ScopedAdmin[ApiKey]):
 
     @admin.action(description="Revoke selected API keys", permissions=["add"])
     def revoke(self, request: HttpRequest, selected: QuerySet[ApiKey]) -> Any:
-        def service(key: ApiKey) -> None:
-            api_keys.revoke_api_key(key.id, actor=actor_of(request))
-
-        revoke = unless_already("revoked", lambda key: key.revoked_at, service)
-        return self.confirm(
-            request, selected, "Revoke [this key|these keys]? This cannot be undone.", revoke, "revoked"
-        )
+        question = "Revoke [this key|these keys]? This cannot be undone."
+        revoke = unless_already("revoked", lambda key: key.revoked_at, call_for_row(request, api_keys.revoke_api_key))
+        return confirm(self, request, selected, question, revoke, "revoked")

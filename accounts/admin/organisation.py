@@ -11,7 +11,7 @@ from accounts.admin.hours import FIELDSETS, HoursForm, with_windows
 from accounts.auth.scopes import Scope
 from accounts.models import Organisation
 from accounts.services.organisation import load_organisation, update_organisation
-from core.admin.base import ScopedAdmin, actor_of
+from core.admin.base import ScopedAdmin, actor_of, never
 from core.admin.fields import LocaleSelect
 
 FRONT_DESK: Any = (
@@ -42,6 +42,7 @@ class OrganisationAdmin(ScopedAdmin[Organisation]):
     """There is one record, so its form takes the place of the list."""
 
     read_scope = write_scope = Scope.SYSTEM_ADMIN
+    has_add_permission = has_delete_permission = never
     form = OrganisationForm
     fieldsets = [
         (None, {"fields": ["name", "country", "locale", "reply_to"]}),
@@ -51,12 +52,6 @@ class OrganisationAdmin(ScopedAdmin[Organisation]):
         ("Logging in", {"fields": ["require_second_factor"]}),
     ]
     autocomplete_fields = ["front_desk"]
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Organisation | None = None) -> bool:
-        return False
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Organisation:
         return load_organisation()

@@ -12,7 +12,7 @@ from accounts.models import PreferenceSet, User
 from accounts.preferences.choices import Preferences
 from accounts.preferences.forms import StaffPreferencesForm
 from accounts.selectors.search import search_users
-from core.admin.base import ScopedAdmin, actor_of, render_page
+from core.admin.base import ScopedAdmin, actor_of, never, render_page
 from core.db.fields import as_id
 
 
@@ -21,6 +21,7 @@ class PreferencesAdmin(ScopedAdmin[PreferenceSet]):
     """The list is of people who have chosen something. The page works for anyone, by their user id."""
 
     read_scope, write_scope = Scope.USER_READ, Scope.USER_WRITE
+    has_add_permission = has_delete_permission = never  # Deleting would subscribe the person to everything again.
     list_display = ["user", "channels_off", "quiet_hours"]
     list_select_related = ["user"]
     search_fields = ["user__name"]
@@ -34,12 +35,6 @@ class PreferencesAdmin(ScopedAdmin[PreferenceSet]):
         return queryset.filter(
             user__in=search_users(User.objects.all(), search_term)
         ) if search_term else queryset, False
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: PreferenceSet | None = None) -> bool:
-        return False  # It would subscribe the person to everything again.
 
     def channels_off(self, row: PreferenceSet) -> str:
         chosen = Preferences(**row.choices)

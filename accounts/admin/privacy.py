@@ -11,7 +11,8 @@ from accounts.auth.scopes import Scope
 from accounts.models import User
 from accounts.privacy.erasing import erase_person
 from accounts.privacy.exporting import export_person
-from core.admin.base import MAX_SELECTED, ScopedAdmin, actor_of, holds
+from core.admin.actions import MAX_SELECTED, call_for_row, confirm
+from core.admin.base import ScopedAdmin, actor_of, holds
 from core.http.responses import json_response
 
 
@@ -54,7 +55,7 @@ class PrivacyActions(ScopedAdmin[User]):
             files.append(json_response(export_person(user.id, actor=actor_of(request)), headers=headers))
 
         question = "Download all that is held about this person, with the text of their messages?"
-        return self.confirm(request, selected, question, export, "exported") or next(iter(files), None)
+        return confirm(self, request, selected, question, export, "exported") or next(iter(files), None)
 
     @admin.action(description="Erase for good", permissions=["privacy"])
     def erase(self, request: HttpRequest, selected: QuerySet[User]) -> HttpResponse | None:
@@ -63,6 +64,4 @@ class PrivacyActions(ScopedAdmin[User]):
             "Backups, exported files and unfinished imports keep their copies."
         )
         offer_hand_over(request, selected[:MAX_SELECTED])
-        return self.confirm(
-            request, selected, question, lambda user: erase_person(user.id, actor=actor_of(request)), "erased"
-        )
+        return confirm(self, request, selected, question, call_for_row(request, erase_person), "erased")

@@ -25,8 +25,8 @@ from accounts.models import User
 from accounts.selectors.search import search_users
 from accounts.selectors.users import count_reminders, left_behind
 from accounts.services.users import ADDRESS_FIELDS, create_user, delete_user, update_user
-from core.admin.actions import unless_already
-from core.admin.base import MAX_SELECTED, Writes, actor_of, holds
+from core.admin.actions import MAX_SELECTED, call_for_row, confirm, unless_already
+from core.admin.base import Writes, actor_of, holds
 from core.admin.display import badge
 from core.admin.fields import LocaleSelect, TimeZoneInput
 from core.admin.forms import checked
@@ -224,18 +224,15 @@ class UserAdmin(PrivacyActions):
     def deactivate(self, request: HttpRequest, selected: QuerySet[User]) -> Any:
         question = "Deactivate [this person|these people]? They get no more messages, and lose their access."
         people = list(selected[:MAX_SELECTED])  # Afterwards, a filter on the list may no longer find them.
-        response = self.confirm(request, selected, question, self._setting_active(request, False), "deactivated")
+        response = confirm(self, request, selected, question, self._setting_active(request, False), "deactivated")
         offer_hand_over(request, people, leaving=response is not None)
         return response
 
     @admin.action(description="Activate selected people", permissions=["change"])
     def activate(self, request: HttpRequest, selected: QuerySet[User]) -> Any:
         question = "Activate [this person|these people]?"
-        return self.confirm(request, selected, question, self._setting_active(request, True), "activated")
+        return confirm(self, request, selected, question, self._setting_active(request, True), "activated")
 
     def _setting_active(self, request: HttpRequest, active: bool) -> Any:
-        return unless_already(
-            "active" if active else "inactive",
-            lambda user: user.is_active == active,
-            lambda user: update_user(user.id, {"is_active": active}, actor=actor_of(request)),
-        )
+        change = call_for_row(request, update_user, {"is_active": active})
+        return unless_already("active" if active else "inactive", lambda user: user.is_active == active, change)

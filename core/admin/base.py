@@ -1,7 +1,6 @@
 """The base of every admin page: rights come from scopes, writes go through services, and no list counts every row."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -35,9 +34,7 @@ from core.errors import Problem
 
 M = TypeVar("M", bound=Model)
 
-MAX_SELECTED = 500  # An action runs within one request, and its confirmation posts every id.
 MAX_NAMED = 3  # Objects that one warning names.
-ONE_OR_MANY = re.compile(r"\[([^][|]*)\|([^][|]*)\]")
 
 
 def actor_of(request: HttpRequest) -> Actor:
@@ -65,20 +62,13 @@ def confirmation_page(request: HttpRequest, question: str, consequence: str, bac
         for value in values
         if name not in ("csrfmiddlewaretoken", "index", TOKEN_FIELD)
     ]
-    return _confirmation(request, question, repeated, back, consequence=consequence)
-
-
-def selection_of(request: HttpRequest) -> list[tuple[str, str]]:
-    """The action and its rows, for a page that posts them again."""
-    names = ("action", "select_across", "_selected_action")
-    return [(name, value) for name in names for value in request.POST.getlist(name)]
-
-
-def _confirmation(
-    request: HttpRequest, title: str, repeated: list[tuple[str, Any]], back: str, **shown: Any
-) -> HttpResponse:
-    context = {"title": title, "repeated": repeated, "back": back, **shown}
+    context = {"title": question, "consequence": consequence, "repeated": repeated, "back": back}
     return render_page(request, "admin/confirm.html", context)
+
+
+def never(page: Any, request: HttpRequest, obj: Any = None) -> bool:
+    """For a right that nobody has, as in `has_add_permission = never`."""
+    return False
 
 
 class Writes(NamedTuple):
@@ -249,10 +239,15 @@ class ScopedAdmin(admin.ModelAdmin[M]):
         """Which of the list's actions this object's own page offers, and their labels."""
         return {}
 
+    def page_context(self, request: HttpRequest, obj: M) -> dict[str, Any]:
+        """What the template of a stored object's page needs besides the form."""
+        return {}
+
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         if obj := kwargs.get("obj"):
             allowed = self.get_actions(request)
             context["page_actions"] = [each for each in self.page_actions(obj).items() if each[0] in allowed]
+            context |= self.page_context(request, obj)
         return super().render_change_form(request, context, *args, **kwargs)
 
     def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
@@ -285,45 +280,6 @@ class ScopedAdmin(admin.ModelAdmin[M]):
         # Services delete softly, so nothing that points at these goes with them.
         return [], {}, set(), []
 
-    def _apply(self, request: HttpRequest, rows: Iterable[M], service: Callable[[M], object], done: str) -> None:
-        """Run a service on each row in a transaction of its own, and report on them. `done` is a past participle."""
-        results = []
-        for row in rows:
-            try:
-                results.append(retry_deadlock(partial(transaction.atomic(service), row)))
-            except Problem as problem:
-                self.message_user(request, f"{row}: {problem.in_plain_words()}", messages.ERROR)
-        if succeeded := len(results):
-            noun = self.opts.verbose_name if succeeded == 1 else self.opts.verbose_name_plural
-            self.message_user(request, f"{succeeded} {noun} {done}.", messages.SUCCESS)
-        self.show_warnings(request, [result for result in results if isinstance(result, self.model)])
-
-    def confirm(
-        self,
-        request: HttpRequest,
-        selected: Any,
-        question: str,
-        service: Callable[[M], object],
-        done: str,
-        form: forms.Form | None = None,
-    ) -> HttpResponse | None:
-        """The body of an action that asks first. It then applies the service to exactly the rows that were shown.
-
-        The question gives its words for one row and for several, as in "Pause [this reminder|these reminders]?".
-        What follows its question mark is shown under the heading.
-        """
-        rows = list(selected[: MAX_SELECTED + 1])
-        if len(rows) > MAX_SELECTED:
-            self.message_user(request, f"Select at most {MAX_SELECTED} at a time.", messages.ERROR)
-        elif "confirmed" in request.POST and (form is None or form.is_valid()):
-            self._apply(request, rows, service, done)
-        else:
-            repeated = [("action", request.POST["action"]), *(("_selected_action", row.pk) for row in rows)]
-            title, mark, rest = ONE_OR_MANY.sub(r"\1" if len(rows) == 1 else r"\2", question).partition("?")
-            shown = {"rows": rows, "form": form, "opts": self.opts, "consequence": rest.strip()}
-            return _confirmation(request, title + mark, repeated, request.get_full_path(), **shown)
-        return None
-
     # Services keep the audit trail. Django's own log would hold a second, unencrypted copy of each object's name.
 
     def log_addition(self, *args: Any, **kwargs: Any) -> Any:
@@ -334,10 +290,3 @@ class ScopedAdmin(admin.ModelAdmin[M]):
 
     def log_deletions(self, *args: Any, **kwargs: Any) -> Any:
         pass
-
-
-@admin.action(description="Delete selected %(verbose_name_plural)s", permissions=["delete"])
-def delete_selected(page: Any, request: HttpRequest, selected: Any) -> Any:
-    """In place of Django's, which loads any number of rows, and calls those deleted that a service refused."""
-    question = f"Delete [this {page.opts.verbose_name}|these {page.opts.verbose_name_plural}]?"
-    return page.confirm(request, selected, question, lambda row: page.delete_model(request, row), "deleted")

@@ -32,11 +32,9 @@ class WithDocuments(RecordAdmin[R]):
         view, name = self.guarded(self.documents_view, self.write_scope), f"{self.opts.model_name}_documents"
         return [path("<uuid:key>/documents/", view, name=name), *super().get_urls()]
 
-    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
-        if record := kwargs.get("obj"):
-            ids = [record.id, record.resource_id] if isinstance(record, Lease) else [record.id]
-            context |= {"documents": documents_of(ids), "documents_url": self._url(record)}
-        return super().render_change_form(request, context, *args, **kwargs)
+    def page_context(self, request: HttpRequest, obj: R) -> dict[str, Any]:
+        ids = [obj.id, obj.resource_id] if isinstance(obj, Lease) else [obj.id]
+        return {"documents": documents_of(ids), "documents_url": self._url(obj)}
 
     def documents_view(self, request: HttpRequest, key: UUID) -> HttpResponse:
         record: Any = get_object_or_404(self.get_queryset(request), id=key)

@@ -9,8 +9,8 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from core.admin.actions import unless_already
-from core.admin.base import Writes, actor_of
+from core.admin.actions import call_for_row, confirm, confirmed_data, unless_already
+from core.admin.base import Writes
 from core.admin.display import link
 from core.admin.forms import SplitDateTimeInput
 from core.db.counting import CappedPaginator, capped
@@ -164,21 +164,12 @@ class PaymentAdmin(RecordAdmin[Payment]):
 
     @admin.action(description="Mark selected payments as paid", permissions=["change"])
     def mark_paid(self, request: HttpRequest, rows: QuerySet[Payment]) -> HttpResponse | None:
-        def settle(payment: Payment) -> None:
-            update_payment(payment.id, {"status": Payment.Status.PAID.value}, actor=actor_of(request))
-
+        settle = call_for_row(request, update_payment, {"status": Payment.Status.PAID.value})
         once = unless_already("paid", lambda payment: payment.status == Payment.Status.PAID, settle)
-        return self.confirm(request, rows, "Mark [this payment|these payments] as paid?", once, "marked as paid")
+        return confirm(self, request, rows, "Mark [this payment|these payments] as paid?", once, "marked as paid")
 
     @admin.action(description="Record a part payment", permissions=["change"])
     def receive(self, request: HttpRequest, rows: QuerySet[Payment]) -> HttpResponse | None:
-        form = ReceiptForm(request.POST if "confirmed" in request.POST else None)
+        form = ReceiptForm(confirmed_data(request))
         question = "How much has come in for [this payment|each of these payments]? It adds to what was paid before."
-        return self.confirm(
-            request,
-            rows,
-            question,
-            lambda row: pay(row.id, actor=actor_of(request), **form.cleaned_data),
-            "updated",
-            form,
-        )
+        return confirm(self, request, rows, question, call_for_row(request, pay, form=form), "updated", form)

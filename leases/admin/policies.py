@@ -215,10 +215,8 @@ class PolicyAdmin(RecordAdmin[NoticePolicy]):
             return badge("Being applied", "warn")
         return badge("Default", "calm") if policy.is_default else badge("Ready", "good")
 
-    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
-        if policy := kwargs.get("obj"):
-            context["summary"] = list(_summary(policy))
-        return super().render_change_form(request, context, *args, **kwargs)
+    def page_context(self, request: HttpRequest, obj: NoticePolicy) -> dict[str, Any]:
+        return {"summary": list(_summary(obj))}
 
     def get_fieldsets(self, request: HttpRequest, obj: NoticePolicy | None = None) -> Any:
         # Read-only fields would show their stored seconds, so those who only look get the summary.

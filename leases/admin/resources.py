@@ -6,8 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 from django.utils import timezone
 
-from core.admin.actions import unless_already
-from core.admin.base import Writes, actor_of
+from core.admin.actions import call_for_row, confirm, unless_already
+from core.admin.base import Writes
 from core.admin.display import badge
 from core.admin.fields import DurationField
 from core.values.text import count_of
@@ -87,17 +87,15 @@ class ResourceAdmin(WithDocuments[Resource]):
         names = [str(lease.holder or "(no holder)") for lease in resource.active_leases]
         return ", ".join(names[:HOLDERS_NAMED]) + (" and more" if len(names) > HOLDERS_NAMED else "")
 
-    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
-        if resource := kwargs.get("obj"):
-            now = timezone.now()
-            ahead = resource.leases.filter(selectors.overlapping(now, None)).prefetch_related("holder")
-            leases = list(ahead.order_by(F("ends_at").asc(nulls_last=True))[: BOOKINGS_LISTED + 1])
-            context |= {
-                "timeline": build_timeline(request, [resource], {"resource": resource.id}),
-                "bookings": [(each, phrases.term(each), lease_badge(each, now)) for each in leases[:BOOKINGS_LISTED]],
-                "more_bookings": len(leases) > BOOKINGS_LISTED,
-            }
-        return super().render_change_form(request, context, *args, **kwargs)
+    def page_context(self, request: HttpRequest, obj: Resource) -> dict[str, Any]:
+        now = timezone.now()
+        ahead = obj.leases.filter(selectors.overlapping(now, None)).prefetch_related("holder")
+        leases = list(ahead.order_by(F("ends_at").asc(nulls_last=True))[: BOOKINGS_LISTED + 1])
+        return super().page_context(request, obj) | {
+            "timeline": build_timeline(request, [obj], {"resource": obj.id}),
+            "bookings": [(each, phrases.term(each), lease_badge(each, now)) for each in leases[:BOOKINGS_LISTED]],
+            "more_bookings": len(leases) > BOOKINGS_LISTED,
+        }
 
     def render_delete_form(self, request: HttpRequest, context: dict[str, Any]) -> Any:
         if count := len(documents_of([context["object"].id])):
@@ -112,12 +110,9 @@ class ResourceAdmin(WithDocuments[Resource]):
 
     @admin.action(description="Report selected resources ready after their clean-up", permissions=["change"])
     def report_ready(self, request: HttpRequest, resources: QuerySet[Resource]) -> HttpResponse | None:
-        def report(resource: Resource) -> None:
-            report_ready(resource.id, actor=actor_of(request))
-
         question = "Report [this|these] ready? The next holder can then have [it|them] at once."
-        once = unless_already("ready", lambda resource: resource.used_by is None, report)
-        return self.confirm(request, resources, question, once, "reported ready")
+        once = unless_already("ready", lambda resource: resource.used_by is None, call_for_row(request, report_ready))
+        return confirm(self, request, resources, question, once, "reported ready")
 
     @admin.action(description="Take selected resources out of service", permissions=["change"])
     def take_out_of_service(self, request: HttpRequest, resources: QuerySet[Resource]) -> HttpResponse | None:
@@ -131,9 +126,7 @@ class ResourceAdmin(WithDocuments[Resource]):
     def _set_in_service(
         self, request: HttpRequest, resources: QuerySet[Resource], in_service: bool, question: str, done: str
     ) -> HttpResponse | None:
-        def change(resource: Resource) -> None:
-            update_resource(resource.id, {"in_service": in_service}, actor=actor_of(request))
-
+        change = call_for_row(request, update_resource, {"in_service": in_service})
         state = "in service" if in_service else "out of service"
         once = unless_already(state, lambda resource: resource.in_service == in_service, change)
-        return self.confirm(request, resources, question, once, done)
+        return confirm(self, request, resources, question, once, done)

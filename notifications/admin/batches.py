@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 
 from accounts.auth.scopes import Scope
 from accounts.fallback import describe_fallback
+from core.admin.actions import confirm
 from core.admin.base import actor_of, holds
 from core.admin.display import badge, copyable, facts, local_time
 from core.admin.fields.files import file_list
@@ -145,4 +146,4 @@ class BatchAdmin(MessagesAdmin[Batch]):
                 self.message_user(request, f"{batch}: {warning}", messages.WARNING)
 
         question = "Cancel [this batch|these batches]? What has not gone yet will never be sent."
-        return self.confirm(request, queryset, question, stop, "cancelled")
+        return confirm(self, request, queryset, question, stop, "cancelled")

@@ -9,7 +9,8 @@ from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_POST
 
 from accounts.auth.scopes import Scope
-from core.admin.base import ScopedAdmin, actor_of, confirmation_page
+from core.admin.actions import call_for_row, confirm
+from core.admin.base import ScopedAdmin, actor_of, confirmation_page, never
 from core.admin.display import local_time
 from core.errors import Invalid, NotFound
 from notifications.admin.person import page_of_person
@@ -20,6 +21,7 @@ from notifications.services import suppressions
 @admin.register(Suppression)
 class SuppressionAdmin(ScopedAdmin[Suppression]):
     read_scope = write_scope = Scope.NOTIFICATION_ADMIN
+    has_change_permission = never
     list_display = ["address", "why", "since"]
     list_filter = ["cause"]
     search_fields = ["address_hash"]
@@ -27,9 +29,6 @@ class SuppressionAdmin(ScopedAdmin[Suppression]):
     ordering = ["-id"]
     sortable_by = []
     actions = ["lift"]
-
-    def has_change_permission(self, request: HttpRequest, obj: Suppression | None = None) -> bool:
-        return False
 
     def get_fields(self, request: HttpRequest, obj: Suppression | None = None) -> Any:
         return self.list_display if obj else ["address"]
@@ -78,10 +77,5 @@ class SuppressionAdmin(ScopedAdmin[Suppression]):
 
     @admin.action(description="Lift, and send to these again", permissions=["delete"])
     def lift(self, request: HttpRequest, queryset: Any) -> Any:
-        return self.confirm(
-            request,
-            queryset,
-            "Send to [this address|these addresses] again?",
-            lambda row: self.delete_model(request, row),
-            "lifted",
-        )
+        question = "Send to [this address|these addresses] again?"
+        return confirm(self, request, queryset, question, call_for_row(request, suppressions.lift), "lifted")

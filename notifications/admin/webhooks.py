@@ -81,10 +81,8 @@ class WebhookAdmin(ScopedAdmin[WebhookEndpoint]):
             shown = badge("Failing", "bad") if endpoint.failing_since else badge("On", "good")
         return format_html("{} {}", shown, endpoint.last_error)
 
-    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> Any:
-        if endpoint := context["original"]:
-            context["deliveries"] = services.deliveries(endpoint.id).order_by("-id")[:DELIVERIES_SHOWN]
-        return super().render_change_form(request, context, *args, **kwargs)
+    def page_context(self, request: HttpRequest, obj: WebhookEndpoint) -> dict[str, Any]:
+        return {"deliveries": services.deliveries(obj.id).order_by("-id")[:DELIVERIES_SHOWN]}
 
     def response_add(self, request: HttpRequest, obj: WebhookEndpoint, post_url_continue: Any = None) -> HttpResponse:
         return self._show_secret(request, obj)

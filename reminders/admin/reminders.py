@@ -17,7 +17,7 @@ from django.views.decorators.http import require_POST
 from accounts.auth.scopes import Scope
 from accounts.models import User
 from accounts.selectors.search import search_users
-from core.admin.actions import unless_already
+from core.admin.actions import confirm, unless_already
 from core.admin.base import ScopedAdmin, Writes, actor_of
 from core.admin.display import badge, link, local_time
 from core.admin.search import MAX_DECRYPTED, pointing_at
@@ -66,7 +66,7 @@ def _action(label: str, service: Callable[..., Any], done: str, question: str) -
             return result if done in ("resumed", "restored", "snoozed") else None
 
         action = unless_already(*ALREADY_DONE[done], apply) if done in ALREADY_DONE else apply
-        return page.confirm(request, selected, question, action, done)
+        return confirm(page, request, selected, question, action, done)
 
     return run
 

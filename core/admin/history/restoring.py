@@ -9,7 +9,8 @@ from django.core.exceptions import BadRequest
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from core.admin.base import MAX_NAMED, actor_of, confirmation_page, render_page, selection_of
+from core.admin.actions import STEP_SECONDS, selection_of
+from core.admin.base import MAX_NAMED, actor_of, confirmation_page, render_page
 from core.admin.history.names import Names
 from core.admin.history.records import lines_of
 from core.archive.restoring import restore_all
@@ -17,7 +18,6 @@ from core.errors import Forbidden, Problem
 from core.models.archive import ArchivedRecord
 from core.values.text import count_of
 
-STEP_SECONDS = 2  # A request then shows how far it has come, well within any proxy's time limit.
 CONSEQUENCE = "They come back as they were, with all that belongs to them. Nothing is sent to anyone."
 
 

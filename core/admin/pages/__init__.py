@@ -5,7 +5,8 @@ from typing import Any
 from django.contrib import admin
 from django_celery_beat import models as beat
 
-from core.admin.base import ScopedAdmin, delete_selected
+from core.admin.actions import delete_selected
+from core.admin.base import ScopedAdmin
 from core.admin.pages.archive import ArchiveAdmin
 from core.admin.pages.audit import AuditEntryAdmin
 from core.admin.pages.uploads import UploadAdmin

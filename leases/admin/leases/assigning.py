@@ -9,7 +9,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from accounts.admin.choosers import PersonField
-from core.admin.base import actor_of, render_page, selection_of
+from core.admin.actions import STEP_SECONDS, selection_of
+from core.admin.base import actor_of, render_page
 from core.admin.forms import show_problem
 from core.db.fields import new_id
 from core.errors import Problem
@@ -17,7 +18,6 @@ from core.values.text import count_of
 from leases.models import Lease, NoticePolicy
 from leases.services.assigning import assign_leases
 
-STEP_SECONDS = 2  # A request then shows how far it has come, well within any proxy's time limit.
 NAMED_LEASES = 5
 TALLIES = ("changed", "unchanged", "silent")
 

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
+from core.admin.actions import call_for_row, confirm, confirmed_data
 from core.admin.base import MAX_NAMED, actor_of
 from core.admin.forms import DateInput
 from leases.contracts import dates, decisions, sentences
@@ -44,16 +45,13 @@ def _policy(lease: Lease) -> NoticePolicy:
 
 @admin.action(description="Let selected leases renew", permissions=["change"])
 def let_renew(page: Any, request: HttpRequest, leases: QuerySet[Lease]) -> Any:
-    def act(lease: Lease) -> Lease:
-        return decisions.let_renew(lease.id, actor=actor_of(request))
-
     question = "Let [this lease|these leases] go on? Notices of the coming deadline stop. You can take this back."
-    return page.confirm(request, leases, question, act, "left to go on")
+    return confirm(page, request, leases, question, call_for_row(request, decisions.let_renew), "left to go on")
 
 
 @admin.action(description="Give notice on selected leases", permissions=["change"])
 def give_notice(page: Any, request: HttpRequest, leases: QuerySet[Lease]) -> Any:
-    form, now = NoticeForm(request.POST if "confirmed" in request.POST else None), timezone.now()
+    form, now = NoticeForm(confirmed_data(request)), timezone.now()
     shown, noticed = list(leases[: MAX_NAMED + 1]), []
     if not any(lease.breaks for lease in shown) and len(shown) <= MAX_NAMED:
         del form.fields["skip_breaks"]
@@ -70,7 +68,7 @@ def give_notice(page: Any, request: HttpRequest, leases: QuerySet[Lease]) -> Any
             ends = f"With notice given today, it ends on {sentences.end_day(lease, end)}."
             consequence = " ".join(sentences.lateness(lease, policy, now)) or ends
     question = f"Record notice on [this lease|these leases]? {consequence} {sentences.not_passed_on()}"
-    response: HttpResponse | None = page.confirm(request, leases, question, act, "given notice", form=form)
+    response: HttpResponse | None = confirm(page, request, leases, question, act, "given notice", form=form)
     if noticed:
         page.message_user(request, sentences.not_passed_on(), messages.WARNING)
     return response
@@ -78,11 +76,8 @@ def give_notice(page: Any, request: HttpRequest, leases: QuerySet[Lease]) -> Any
 
 @admin.action(description="Take back the decision on selected leases", permissions=["change"])
 def undo_decision(page: Any, request: HttpRequest, leases: QuerySet[Lease]) -> Any:
-    def act(lease: Lease) -> Lease:
-        return decisions.undo_decision(lease.id, actor=actor_of(request))
-
     question = (
         "Take back the decision on [this lease|these leases]? Notices start again, and a lease whose deadline has "
         "passed renews. Duebell does not tell the other party."
     )
-    return page.confirm(request, leases, question, act, "undecided again")
+    return confirm(page, request, leases, question, call_for_row(request, decisions.undo_decision), "undecided again")

@@ -11,8 +11,8 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from accounts.auth.scopes import Scope
-from core.admin.actions import unless_already
-from core.admin.base import MAX_NAMED, MAX_SELECTED, Writes, actor_of, delete_selected, holds
+from core.admin.actions import MAX_SELECTED, call_for_row, confirm, confirmed_data, delete_selected, unless_already
+from core.admin.base import MAX_NAMED, Writes, holds
 from core.transfer.imports.matching import GENERATED_ID_PREFIX
 from core.values import durations
 from core.values.localtime import clean_zone
@@ -135,10 +135,8 @@ class LeaseAdmin(WithDocuments[Lease]):
             ("More", {"fields": rare, "classes": ["collapse"]}),
         ]
 
-    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
-        if lease := kwargs.get("obj"):
-            context |= summarise(lease, timezone.now())
-        return super().render_change_form(request, context, *args, **kwargs)
+    def page_context(self, request: HttpRequest, obj: Lease) -> dict[str, Any]:
+        return super().page_context(request, obj) | summarise(obj, timezone.now())
 
     def warnings_for(self, saved: Sequence[Lease]) -> Mapping[UUID, Sequence[str]]:
         return silence.warnings_for(saved)
@@ -198,13 +196,9 @@ class LeaseAdmin(WithDocuments[Lease]):
     def _ask(
         self, request: HttpRequest, leases: Leases, verb: str, done: str, form_class: type[forms.Form], service: Any
     ) -> HttpResponse | None:
-        form = form_class(request.POST if "confirmed" in request.POST else None)
-
-        def act(lease: Lease) -> object:
-            return service(lease.id, actor=actor_of(request), **form.cleaned_data)
-
-        once = unless_already(done, lambda lease: lease.state == done, act)
-        return self.confirm(request, leases, f"{verb} [this lease|these leases]?", once, done, form=form)
+        form = form_class(confirmed_data(request))
+        once = unless_already(done, lambda lease: lease.state == done, call_for_row(request, service, form=form))
+        return confirm(self, request, leases, f"{verb} [this lease|these leases]?", once, done, form=form)
 
     # Deleting
 

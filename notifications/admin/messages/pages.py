@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 from accounts.auth.scopes import Scope
 from accounts.channels import Channel
 from core.actors import Actor
+from core.admin.actions import call_for_row, confirm
 from core.admin.base import M, ScopedAdmin, actor_of, confirmation_page, holds
 from core.admin.filters import LatestRowsFilter, PeriodFilter
 from core.admin.forms import problems_as_messages
@@ -75,18 +76,16 @@ class NotificationAdmin(MessageColumns, MessagesAdmin[Notification]):
         search = Search(request, search_term)
         return queryset.filter(matching_messages(search)) if search.text else queryset, False
 
-    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
-        row = context["original"]
-        context |= {
-            "title": f"{row.get_channel_display()} to {row.user}" if row.user else "Webhook delivery",
+    def page_context(self, request: HttpRequest, obj: Notification) -> dict[str, Any]:
+        title = f"{obj.get_channel_display()} to {obj.user}" if obj.user else "Webhook delivery"
+        may_act = self.has_send_permission(request) and not obj.withdrawn
+        return {
+            "title": copy_title(obj) if obj.is_copy else title,
             "subtitle": None,
+            "may_replay": may_act and obj.status == Status.FAILED,
+            "may_dismiss": may_act and obj.status == Status.FAILED and not obj.dismissed_at,
+            "may_cancel": may_act and obj.status == Status.PENDING,
         }
-        if row.is_copy:
-            context["title"] = copy_title(row)
-        if self.has_send_permission(request) and not row.withdrawn:
-            context |= {"may_replay": row.status == Status.FAILED, "may_cancel": row.status == Status.PENDING}
-            context["may_dismiss"] = row.status == Status.FAILED and not row.dismissed_at
-        return super().render_change_form(request, context, *args, **kwargs)
 
     def get_urls(self) -> list[URLPattern]:
         guard, send = self.guarded, Scope.NOTIFICATION_SEND
@@ -170,7 +169,7 @@ class NotificationAdmin(MessageColumns, MessagesAdmin[Notification]):
         if not waiting.exists():
             self.message_user(request, "None of these is waiting.", messages.WARNING)
             return None
-        actor, question = actor_of(request), "Cancel [this message|these messages]? [It|They] will never be sent."
-        return self.confirm(
-            request, waiting, question, lambda row: self._cancel(request, row.id, actor=actor), "cancelled"
+        question = "Cancel [this message|these messages]? [It|They] will never be sent."
+        return confirm(
+            self, request, waiting, question, call_for_row(request, partial(self._cancel, request)), "cancelled"
         )

@@ -29,7 +29,7 @@ def test_deleting_several_reports_only_those_that_went(log_in, owner):
 
 
 def test_deleting_a_whole_list_has_the_limit_of_other_actions(console, owner, outsider, monkeypatch):
-    monkeypatch.setattr("core.admin.base.MAX_SELECTED", 1)
+    monkeypatch.setattr("core.admin.actions.MAX_SELECTED", 1)
     chosen = {"action": "delete_selected", "_selected_action": owner.id, "select_across": 1, "index": 0}
     assert "Select at most 1 at a time." in console.post(USERS, chosen, follow=True).text
 
