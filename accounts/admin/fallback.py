@@ -91,8 +91,5 @@ class FallbackField(forms.Field):
         return super().has_changed(initial if self.inherits else initial or [], data)
 
     def in_words(self, text: str) -> str:
-        try:
-            steps = self.to_python(text)
-        except forms.ValidationError:
-            return text
+        steps = self.to_python(text)
         return "as its category says" if steps is None else describe_fallback(steps) or "nothing more"

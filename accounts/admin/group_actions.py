@@ -18,18 +18,16 @@ from accounts.selectors.groups import find_group
 from accounts.services import groups
 from core.admin.actions import confirmed_data, selection_of
 from core.admin.base import actor_of, render_page
+from core.admin.filters import FieldFilter
 from core.admin.forms import problems_on
 from core.values.text import count_of
 
 
-class GroupFilter(admin.SimpleListFilter):
-    title, parameter_name = "group", "group"
+class GroupFilter(FieldFilter):
+    title, parameter_name, field = "group", "group", "memberships__group__key"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return group_choices()
-
-    def queryset(self, request: HttpRequest, queryset: Any) -> Any:
-        return queryset.filter(memberships__group__key=self.value()) if self.value() else queryset
 
 
 class LeaveForm(forms.Form):

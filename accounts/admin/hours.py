@@ -2,7 +2,7 @@
 
 from calendar import day_name
 from datetime import date, time, timedelta
-from itertools import groupby, zip_longest
+from itertools import groupby
 from typing import Any
 
 from django import forms
@@ -12,6 +12,7 @@ from accounts.addresses.countries import country_names
 from accounts.hours.settings import MAX_CLOSING_DAYS, WINDOW_CHANNELS
 from accounts.models import Organisation
 from accounts.preferences.choices import WEEKDAYS
+from core.admin.fields.rows import RowsInput
 from core.values.text import long_date
 from core.values.working_days import countries_with_holidays, public_holidays, regions_of
 
@@ -37,25 +38,21 @@ FIELDSETS: list[Any] = [
 ]
 
 
-class RangesInput(forms.Widget):
+class RangesInput(RowsInput):
     """Rows of a first and a last value, in the browser's own pickers."""
 
     template_name = "accounts/widgets/ranges.html"
+    suffixes = ("", "_to")
 
     def __init__(self, input_type: str, *, empty_rows: int = 0) -> None:
         super().__init__({"type": input_type})
         self.empty_rows = empty_rows
 
-    def format_value(self, value: Any) -> Any:
+    def rows(self, value: Any) -> list[tuple[str, str]]:
         return [*(value or ()), *[("", "")] * self.empty_rows] or [("", "")]
 
-    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[tuple[str, str]]:
-        rows = zip_longest(data.getlist(name), data.getlist(f"{name}_to"), fillvalue="")
-        return [row for row in rows if any(row)]
-
-    def as_posted(self, name: str, value: Any) -> dict[str, list[str]]:
-        firsts, lasts = zip(*self.format_value(value), strict=True)
-        return {name: list(firsts), f"{name}_to": list(lasts)}
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[tuple[str, ...]]:
+        return [row for row in self.posted_rows(data, name) if any(row)]
 
 
 class RangesField(forms.Field):

@@ -133,7 +133,10 @@ def _differ(field: forms.BoundField, before: Posted | None, after: Posted) -> bo
 def _words(field: forms.BoundField, posted: Posted) -> str:
     """A value as the page shows it."""
     if hasattr(field.field, "in_words"):
-        return str(field.field.in_words(_value(field, posted)))
+        try:
+            return str(field.field.in_words(_value(field, posted)))
+        except forms.ValidationError:  # It cannot be read, so it is shown as it was typed.
+            return str(_value(field, posted))
     texts = [text for each in posted.values() for text in each if text]
     if isinstance(field.field, forms.ModelChoiceField):
         try:

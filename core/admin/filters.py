@@ -28,6 +28,15 @@ class ConditionFilter(admin.SimpleListFilter):
         return queryset.filter(chosen[1]) if chosen else queryset
 
 
+class FieldFilter(admin.SimpleListFilter):
+    """A filter that keeps the rows whose `field` has the chosen value. A subclass gives the `lookups`."""
+
+    field: str
+
+    def queryset(self, request: HttpRequest, queryset: Any) -> Any:
+        return queryset.filter(**{self.field: self.value()}) if self.value() else queryset
+
+
 def created_in_period(period: str) -> Q:
     return Q(id__gte=first_id_at(timezone.now() - timedelta(hours=PERIODS[period][1])))
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 from accounts.models import User
 from accounts.selectors.search import search_users
 from core.admin.display import choice_label
-from core.admin.filters import ConditionFilter
+from core.admin.filters import ConditionFilter, FieldFilter
 from core.admin.search import Matches, pointing_at
 from core.db.fields import as_id
 from core.values.localtime import day_start
@@ -109,14 +109,11 @@ class PolicyFilter(RecordFilter):
         return selectors.following(record)
 
 
-class ResourceTypeFilter(admin.SimpleListFilter):
-    title, parameter_name = "type of resource", "resource_type"
+class ResourceTypeFilter(FieldFilter):
+    title, parameter_name, field = "type of resource", "resource_type", "resource__type"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return [(name, name) for name in dict.fromkeys([*resource_types(MAX_CHOICES), self.value()]) if name]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(resource__type=self.value()) if self.value() else queryset
 
 
 def resource_types(limit: int) -> list[str]:

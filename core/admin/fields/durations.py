@@ -2,21 +2,22 @@
 
 import re
 from collections.abc import Sequence
-from itertools import zip_longest
 from typing import Any
 
 from django import forms
 
+from core.admin.fields.rows import RowsInput
 from core.values.durations import DAY, in_units
 
 SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600, "day": DAY, "week": 7 * DAY}
 AMOUNT = re.compile(r"(\d{1,10}) *+([a-z ]+)", re.ASCII)
 
 
-class AmountInput(forms.Widget):
+class AmountInput(RowsInput):
     """Rows of a number and a unit, which together give a text such as "30 days, 1 hour"."""
 
     template_name = "widgets/amount.html"
+    suffixes = ("", "_unit")
 
     def __init__(self, units: Sequence[str], default_unit: str, *, multiple: bool) -> None:
         super().__init__()
@@ -37,19 +38,10 @@ class AmountInput(forms.Widget):
         return context
 
     def value_from_datadict(self, data: Any, files: Any, name: str) -> str:
-        counts, units = (_all_values(data, key) for key in (name, f"{name}_unit"))
-        rows = ((count.strip(), unit) for count, unit in zip_longest(counts, units, fillvalue=""))
+        rows = ((count.strip(), unit) for count, unit in self.posted_rows(data, name))
         # The first input also takes a whole text, unit included. A comma within a number must not start a new entry.
         texts = (count if count[-1].isalpha() else f"{count.replace(',', '.')} {unit}" for count, unit in rows if count)
         return ", ".join(texts)
-
-    def as_posted(self, name: str, value: str | None) -> dict[str, list[str]]:
-        counts, units = zip(*self.rows(value), strict=True)
-        return {name: list(counts), f"{name}_unit": list(units)}
-
-
-def _all_values(data: Any, key: str) -> list[str]:
-    return data.getlist(key) if hasattr(data, "getlist") else [str(data.get(key) or "")]
 
 
 class AmountField(forms.Field):
@@ -99,10 +91,7 @@ class AmountField(forms.Field):
         return initial if self.disabled else f" {data or ''}"
 
     def in_words(self, text: str) -> str:
-        try:
-            return self.prepare_value(self.to_python(text)) or ""
-        except forms.ValidationError:
-            return text
+        return self.prepare_value(self.to_python(text)) or ""
 
     def _read(self, text: str) -> Any:
         if match := AMOUNT.fullmatch(text):

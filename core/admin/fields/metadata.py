@@ -44,10 +44,7 @@ class MetadataField(forms.JSONField):
     widget = MetadataInput
 
     def in_words(self, text: str) -> str:
-        try:
-            return _sentence(self.to_python(text) or {})
-        except forms.ValidationError:
-            return text
+        return _sentence(self.to_python(text) or {})
 
 
 def _sentence(value: Any) -> str:

@@ -12,7 +12,7 @@ from django.utils.text import capfirst
 
 from core.admin import display
 from core.admin.base import render_page
-from core.admin.filters import LatestRowsFilter, PeriodFilter
+from core.admin.filters import FieldFilter, LatestRowsFilter, PeriodFilter
 from core.admin.history import records, sentences
 from core.admin.history.links import to_archive
 from core.admin.history.lists import AboutFilter, HistoryAdmin
@@ -31,26 +31,20 @@ WAYS = {
 MAX_OLDER = 50
 
 
-class ActorKindFilter(admin.SimpleListFilter):
-    title, parameter_name = "who acted", "way"
+class ActorKindFilter(FieldFilter):
+    title, parameter_name, field = "who acted", "way", "actor_kind"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return list(WAYS.items())
 
-    def queryset(self, request: HttpRequest, queryset: QuerySet[AuditEntry]) -> QuerySet[AuditEntry]:
-        return queryset.filter(actor_kind=self.value()) if self.value() else queryset
 
-
-class TypeFilter(admin.SimpleListFilter):
-    title, parameter_name = "kind of object", "type"
+class TypeFilter(FieldFilter):
+    title, parameter_name, field = "kind of object", "type", "object_type"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         with_pages = {str(model._meta.model_name) for model in filter(admin.site.is_registered, apps.get_models())}
         keys = (with_pages | {"pause"}) - {"auditentry", "periodictask"}
         return sorted(((key, capfirst(noun_of(key))) for key in keys), key=lambda choice: choice[1])
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[AuditEntry]) -> QuerySet[AuditEntry]:
-        return queryset.filter(object_type=self.value()) if self.value() else queryset
 
 
 class AboutEntriesFilter(AboutFilter):

@@ -1,37 +1,33 @@
 """The form field for a lease's break dates."""
 
 from datetime import date
-from itertools import zip_longest
 from typing import Any
 
 from django import forms
-from django.utils.datastructures import MultiValueDict
 
 from core.admin.fields import PeriodField
+from core.admin.fields.rows import RowsInput
 from core.values.periods import parse_period
 from core.values.text import long_date
 
 Row = tuple[str, str, str]  # A day, and the number and unit of its notice period.
-SUFFIXES = ("", "_count", "_unit")
 EMPTY = ("", "", "month")
 
 
-class BreaksInput(forms.Widget):
+class BreaksInput(RowsInput):
     template_name = "widgets/dated_periods.html"
+    suffixes = ("", "_count", "_unit")
+
+    def rows(self, value: list[Row] | None) -> list[Row]:
+        return value or [EMPTY]
 
     def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
-        context = super().get_context(name, None, attrs)
-        context["widget"] |= {"rows": value or [EMPTY], "units": PeriodField.units}
+        context = super().get_context(name, value, attrs)
+        context["widget"]["units"] = PeriodField.units
         return context
 
     def value_from_datadict(self, data: Any, files: Any, name: str) -> list[Row]:
-        posted = data if hasattr(data, "getlist") else MultiValueDict()
-        rows = zip_longest(*(posted.getlist(name + suffix) for suffix in SUFFIXES), fillvalue="")
-        return [(day, count.strip(), unit) for day, count, unit in rows if day or count.strip()]
-
-    def as_posted(self, name: str, value: list[Row] | None) -> dict[str, list[str]]:
-        columns = zip(*(value or [EMPTY]), strict=True)
-        return {name + suffix: list(column) for suffix, column in zip(SUFFIXES, columns, strict=True)}
+        return [(day, count.strip(), unit) for day, count, unit in self.posted_rows(data, name) if day or count.strip()]
 
 
 class BreaksField(forms.Field):

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from datetime import date, datetime
 from decimal import Decimal
-from itertools import zip_longest
 from typing import Any
 
 from django import forms
 
+from core.admin.fields.rows import RowsInput
 from core.admin.forms import DateInput
 from core.values.periods import parse_period
 from core.values.text import long_date
@@ -46,26 +46,17 @@ FIELDSETS = [
 ]
 
 
-class StepsInput(forms.Widget):
+class StepsInput(RowsInput):
     """A row for each step, and some to spare."""
 
     template_name = "widgets/rent_steps.html"
+    suffixes = ("", "_amount")
 
     def rows(self, value: list[dict[str, Any]] | None) -> list[tuple[str, str]]:
         return [(str(step["date"]), str(step["amount"])) for step in value or ()] + [("", "")] * SPARE_ROWS
 
-    def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
-        context = super().get_context(name, value, attrs)
-        context["widget"]["rows"] = self.rows(value)
-        return context
-
     def value_from_datadict(self, data: Any, files: Any, name: str) -> list[dict[str, str]]:
-        rows = zip_longest(data.getlist(name), data.getlist(f"{name}_amount"), fillvalue="")
-        return [{"date": day, "amount": amount} for day, amount in rows if day or amount]
-
-    def as_posted(self, name: str, value: list[dict[str, Any]] | None) -> dict[str, list[str]]:
-        days, amounts = zip(*self.rows(value), strict=True)
-        return {name: list(days), f"{name}_amount": list(amounts)}
+        return [{"date": day, "amount": amount} for day, amount in self.posted_rows(data, name) if day or amount]
 
 
 class StepsField(forms.Field):

@@ -1,4 +1,5 @@
 from datetime import date, datetime, timedelta
+from functools import partial
 
 from django import forms
 from django.utils import timezone
@@ -6,15 +7,22 @@ from django.utils import timezone
 from accounts.admin.choosers import PersonField
 from accounts.models import User
 from core.admin.fields import DurationField, MetadataField
-from core.admin.forms import DateInput
-from core.values.localtime import YEARS, day_start, zone
+from core.admin.forms import DateInput, checked
+from core.values.localtime import day_start, zone
+from leases.terms import check_year
 
 USUAL_DAYS = 30
 
 
+def _check_year(day: date) -> None:
+    checked(partial(check_year, field=""), day)
+
+
 def _moment(label: str, help_text: str) -> forms.DateTimeField:
     widget = forms.DateTimeInput({"type": "datetime-local"})
-    return forms.DateTimeField(label=label, required=False, widget=widget, help_text=help_text)
+    return forms.DateTimeField(
+        label=label, required=False, widget=widget, help_text=help_text, validators=[_check_year]
+    )
 
 
 class AskForm(forms.Form):
@@ -25,16 +33,12 @@ class AskForm(forms.Form):
     location = forms.CharField(max_length=200, required=False, help_text="Only a resource that is there.")
     metadata = MetadataField(label="Must have", required=False, help_text="Only a resource with these details.")
 
-    def clean(self) -> None:
-        _check_years(self, "starts_at", "lapses_at")
-
 
 class PeriodForm(forms.Form):
-    first = forms.DateField(label="From", required=False, widget=DateInput)
-    last = forms.DateField(label="To", required=False, widget=DateInput)
+    first = forms.DateField(label="From", required=False, widget=DateInput, validators=[_check_year])
+    last = forms.DateField(label="To", required=False, widget=DateInput, validators=[_check_year])
 
     def clean(self) -> None:
-        _check_years(self, "first", "last")
         if not self.errors:
             last = self.cleaned_data["last"] or timezone.localdate()
             first = self.cleaned_data["first"] or last - timedelta(USUAL_DAYS - 1)
@@ -47,10 +51,3 @@ class PeriodForm(forms.Form):
         here = zone(timezone.get_current_timezone_name())
         end = day_start(self.cleaned_data["last"] + timedelta(1), here)
         return day_start(self.cleaned_data["first"], here), min(end, timezone.now())
-
-
-def _check_years(form: forms.Form, *names: str) -> None:
-    for name in names:
-        value: date | None = form.cleaned_data.get(name)
-        if value and value.year not in YEARS:
-            form.add_error(name, f"The year must be from {YEARS[0]} to {YEARS[-1]}.")

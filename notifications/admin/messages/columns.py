@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from django.apps import apps
 from django.contrib import admin
 from django.http import HttpRequest
 from django.template.loader import render_to_string
@@ -18,6 +17,7 @@ from accounts.preferences.categories import load_categories
 from core.admin.base import holds
 from core.admin.display import badge, copyable, current_request, facts, link, local_time
 from core.admin.fields.files import file_list
+from core.admin.history.names import models_by_name
 from notifications.admin.messages import chains
 from notifications.delivery.composing import link_lines
 from notifications.delivery.copies import copies_of
@@ -38,8 +38,8 @@ class MessageColumns:
     def get_fieldsets(self, request: HttpRequest, obj: Notification | None = None) -> Any:
         if obj is None:
             return []
-        company = ["steps"] * (obj.step is not None) + ["bundled"] * bool(obj.bundle_key)
-        sets: list[Any] = [(None, {"fields": ["recipient", "channel", "state", *company, "what_happened"]})]
+        related = ["steps"] * (obj.step is not None) + ["bundled"] * bool(obj.bundle_key)
+        sets: list[Any] = [(None, {"fields": ["recipient", "channel", "state", *related, "what_happened"]})]
         if holds(request, Scope.NOTIFICATION_CONTENT):
             words = ["event"] if obj.channel == WEBHOOK else ["text"]
             words += ["files"] * ("attachments" in obj.content)
@@ -95,8 +95,7 @@ class MessageColumns:
 
     @admin.display(description="bundle")
     def bundled(self, row: Notification) -> str:
-        request = current_request.get()
-        return chains.bundle_of(row, with_words=bool(request and holds(request, Scope.NOTIFICATION_CONTENT)))
+        return chains.bundle_of(row, with_words=holds(current_request.get(), Scope.NOTIFICATION_CONTENT))
 
     def what_happened(self, row: Notification) -> str:
         return render_to_string("admin/notifications/steps.html", {"steps": story.story(row)})
@@ -131,17 +130,15 @@ def addresses_in(message: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 def copy_title(row: Notification) -> str:
     """A copy's address is a part of the message's text, and is shown to those who may read that."""
-    request = current_request.get()
-    may_read = request is not None and holds(request, Scope.NOTIFICATION_CONTENT)
+    may_read = holds(current_request.get(), Scope.NOTIFICATION_CONTENT)
     return f"Copy to {row.content['copy']['address']}" if may_read else "Copy of an email"
 
 
 def _source(row: Notification) -> str:
     """A link to what caused the message, if it is still there and the viewer may see it."""
     request, name = current_request.get(), SOURCE_MODELS.get(row.source_type, row.source_type)
-    for model in apps.get_models():
-        if model._meta.model_name == name and admin.site.is_registered(model):
-            page = admin.site.get_model_admin(model)
-            if page.has_view_permission(request) and (source := page.get_object(request, str(row.source_id))):
-                return link(source)
+    if (model := models_by_name().get(name)) and admin.site.is_registered(model):
+        page = admin.site.get_model_admin(model)
+        if page.has_view_permission(request) and (source := page.get_object(request, str(row.source_id))):
+            return link(source)
     return str(capfirst(story.origin(row.source_type)))

@@ -7,7 +7,7 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
 from accounts.auth.scopes import Scope
@@ -15,6 +15,7 @@ from accounts.channels import Channel
 from core.actors import Actor
 from core.admin.actions import call_for_row, confirm
 from core.admin.base import M, ScopedAdmin, actor_of, confirmation_page, holds
+from core.admin.display import url_of
 from core.admin.filters import LatestRowsFilter, PeriodFilter
 from core.admin.forms import problems_as_messages
 from core.admin.search import Search
@@ -113,7 +114,9 @@ class NotificationAdmin(MessageColumns, MessagesAdmin[Notification]):
         return self._act(request, key, dismiss, "Dismissed. It stays in the record, and can still be replayed here.")
 
     def cancel_view(self, request: HttpRequest, key: UUID) -> HttpResponse:
-        asking = confirmation_page(request, "Cancel this message?", "It will never be sent.", self._page_of(key))
+        asking = confirmation_page(
+            request, "Cancel this message?", "It will never be sent.", url_of(Notification(id=key))
+        )
         return asking or self._act(request, key, partial(self._cancel, request), "Cancelled.")
 
     def _cancel(self, request: HttpRequest, key: UUID, *, actor: Actor) -> None:
@@ -128,10 +131,7 @@ class NotificationAdmin(MessageColumns, MessagesAdmin[Notification]):
         with problems_as_messages(request):
             service(key, actor=actor_of(request))
             messages.success(request, done)
-        return redirect(page_of_person(request) or self._page_of(key))
-
-    def _page_of(self, key: UUID) -> str:
-        return reverse("admin:notifications_notification_change", args=[key])
+        return redirect(page_of_person(request) or url_of(Notification(id=key)))
 
     @admin.action(description="Replay the failed ones", permissions=["send"])
     def replay(self, request: HttpRequest, queryset: QuerySet[Notification]) -> HttpResponse | None:
