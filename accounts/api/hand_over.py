@@ -5,16 +5,13 @@ from uuid import UUID
 from rest_framework import serializers
 from rest_framework.request import Request
 
+from accounts.api.views import AnyUserViewSet
 from accounts.auth.scopes import Scope
 from accounts.cover.handing_over import begin_hand_over, left_behind, move_all
 from accounts.cover.responsibilities import Responsibility, count_responsibilities, describe
-from accounts.models import User
-from accounts.selectors.users import named_user
-from core import records
 from core.api.fields import UserId
 from core.api.operations import Operation, action
 from core.api.serializers import Input, Output
-from core.api.views import ApiViewSet
 from core.registry import registered
 
 
@@ -39,13 +36,7 @@ def unattended(user_id: UUID) -> list[str]:
     return []
 
 
-class HandOverViewSet(ApiViewSet):
-    lookup_value_converter = "user"
-
-    def find_object(self) -> User:
-        """Deleted users too, since their leases run on."""
-        return records.fetch(User.objects.all(), id=named_user(self.kwargs["id"], self.actor))
-
+class HandOverViewSet(AnyUserViewSet):
     @action(detail=True, methods=["post"], url_path="hand-over")
     # One transaction for the request would hold up every other write on SQLite. Repeating the call is safe as it is.
     @Operation(Scope.LEASE_WRITE, body=HandOverInput, response=HandOverOutput, writes=False)

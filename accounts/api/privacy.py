@@ -4,15 +4,13 @@ from uuid import UUID
 from rest_framework import serializers
 from rest_framework.request import Request
 
+from accounts.api.views import AnyUserViewSet
 from accounts.auth.scopes import Scope
-from accounts.models import User
 from accounts.privacy.erasing import erase_person
 from accounts.privacy.exporting import export_person
 from accounts.selectors.users import named_user
-from core import records
 from core.api.operations import Operation, action
 from core.api.serializers import Output
-from core.api.views import ApiViewSet
 
 
 class PersonalDataOutput(Output):
@@ -23,13 +21,7 @@ class PersonalDataOutput(Output):
     )
 
 
-class PrivacyViewSet(ApiViewSet):
-    lookup_value_converter = "user"
-
-    def find_object(self) -> User:
-        """Unlike other routes, these reach deleted users too."""
-        return records.fetch(User.objects.all(), id=named_user(self.kwargs["id"], self.actor))
-
+class PrivacyViewSet(AnyUserViewSet):
     @action(detail=True)
     @Operation(Scope.USER_ADMIN, own=True, response=PersonalDataOutput)
     def export(self, request: Request, id: UUID) -> dict[str, Any]:

@@ -38,16 +38,8 @@ urlpatterns += routes(users=PreferenceViewSet, categories=CategoryViewSet, group
 urlpatterns += [path("users/<user:user_id>/", include(routes(devices=DeviceViewSet)))]
 urlpatterns += routes(users=AccessViewSet)
 urlpatterns += routes(users=PrivacyViewSet) + routes(users=HandOverViewSet) + routes(users=CalendarLinkViewSet)
-urlpatterns += [
-    path(
-        "organisation",
-        OrganisationViewSet.as_view(
-            {"get": "retrieve", "patch": "partial_update"}, detail=True, basename="organisation"
-        ),
-    )
-]
-urlpatterns += [
-    path(
-        "users/<user:user_id>/groups", UserGroupsViewSet.as_view({"get": "list"}, basename="user_groups", detail=False)
-    )
-]
+organisation = OrganisationViewSet.as_view(
+    {"get": "retrieve", "patch": "partial_update"}, detail=True, basename="organisation"
+)
+user_groups = UserGroupsViewSet.as_view({"get": "list"}, basename="user_groups", detail=False)
+urlpatterns += [path("organisation", organisation), path("users/<user:user_id>/groups", user_groups)]

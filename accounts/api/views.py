@@ -1,5 +1,6 @@
 from accounts.models import User
-from accounts.selectors.users import find_user
+from accounts.selectors.users import find_user, named_user
+from core import records
 from core.api.views import ApiViewSet
 
 
@@ -10,3 +11,10 @@ class UserDetailViewSet(ApiViewSet):
 
     def find_object(self) -> User:
         return find_user(self.kwargs["id"], self.actor, str(self.operation.scope))
+
+
+class AnyUserViewSet(UserDetailViewSet):
+    """For routes that reach deleted users too, whose leases run on and whose data is still held."""
+
+    def find_object(self) -> User:
+        return records.fetch(User.objects.all(), id=named_user(self.kwargs["id"], self.actor))

@@ -30,9 +30,13 @@ def unsubscribe_url(user_id: UUID, categories: Iterable[str]) -> str:
     return signed_url(UNSUBSCRIBE_LINK, user_id.hex, *categories)
 
 
+def expiring_link(purpose: str, user_id: UUID, lifetime: timedelta) -> Link:
+    end = timezone.now().replace(microsecond=0) + lifetime
+    return Link(signed_url(purpose, user_id.hex, int(end.timestamp())), end)
+
+
 def preferences_link(user_id: UUID) -> Link:
-    end = timezone.now().replace(microsecond=0) + PREFERENCES_LINK_LIFETIME
-    return Link(signed_url(PREFERENCES_LINK, user_id.hex, int(end.timestamp())), end)
+    return expiring_link(PREFERENCES_LINK, user_id, PREFERENCES_LINK_LIFETIME)
 
 
 def speak_to(user: User) -> None:

@@ -30,6 +30,13 @@ def write_private(path: Path, chunks: Iterable[bytes]) -> None:
         file.writelines(chunks)
 
 
+def require_sqlite_file() -> None:
+    """For commands that copy the database. A wrong data folder must not pass for an empty installation."""
+    name = connection.settings_dict["NAME"]
+    if not Path(name).exists() or not connection.introspection.table_names():
+        raise CommandError(f"There is no database at {name}. Is DUEBELL_DATA_DIR right?")
+
+
 class DuebellCommand(BaseCommand):
     """Makes sure of the database and the keys first, and turns a service's refusal into a message and exit code 1."""
 

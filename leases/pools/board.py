@@ -16,6 +16,8 @@ from leases.pools.quotas import Span
 from leases.scheduling.bookings import EARLIEST, LATEST
 from leases.selectors import Policies
 
+IN_A_POOL = Q(exclusive=True, deleted_at=None) & ~Q(type="")
+
 
 class Criteria(NamedTuple):
     """How a request narrows its pool."""
@@ -42,7 +44,7 @@ def _has(metadata: Mapping[str, Any], name: str, value: Any) -> bool:
 
 
 def members(resource_type: str) -> QuerySet[Resource]:
-    return Resource.objects.filter(type=resource_type, exclusive=True, deleted_at=None)
+    return Resource.objects.filter(IN_A_POOL, type=resource_type)
 
 
 def load_members(resource_type: str) -> list[Resource]:

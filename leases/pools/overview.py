@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from leases.models import Lease, NoticePolicy, Pool, Resource
+from leases.pools.board import IN_A_POOL
 from leases.scheduling.bookings import Booking
 from leases.selectors import Policies
 
@@ -48,13 +49,9 @@ class Overview:
         return max(limits) if all(limits) else None
 
 
-def pooled(resources: QuerySet[Resource]) -> QuerySet[Resource]:
-    return resources.filter(exclusive=True, deleted_at=None).exclude(type="")
-
-
 def overviews(resources: QuerySet[Resource], now: datetime) -> list[Overview]:
     """All the pools that these resources make up, by name, in four queries."""
-    rows = _with_first_bookings(pooled(resources), now).defer("description", "metadata")
+    rows = _with_first_bookings(resources.filter(IN_A_POOL), now).defer("description", "metadata")
     found = list(rows.order_by("type", "name", "id"))
     policies, bookings = Policies(each.policy_id for each in found), defaultdict(list)
     ids = {key for each in found for key in (each.first_booking, each.second_booking, each.open_booking) if key}

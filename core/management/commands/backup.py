@@ -6,7 +6,7 @@ from django.core.management import CommandError
 from django.db import connection
 
 from core.db.sqlite.backup import back_up
-from core.management.base import DuebellCommand
+from core.management.base import DuebellCommand, require_sqlite_file
 
 
 class Command(DuebellCommand):
@@ -19,12 +19,10 @@ class Command(DuebellCommand):
         parser.add_argument("file", type=Path, help="the file to create")
 
     def prepare_database(self) -> None:
-        """A database of any version can be copied. A wrong data folder must not pass for an empty installation."""
+        """A database of any version can be copied."""
         if connection.vendor != "sqlite":
             raise CommandError("This command copies SQLite. Back up PostgreSQL with `pg_dump --format=custom`.")
-        name = connection.settings_dict["NAME"]
-        if not Path(name).exists() or not connection.introspection.table_names():
-            raise CommandError(f"There is no database at {name}. Is DUEBELL_DATA_DIR right?")
+        require_sqlite_file()
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
         back_up(file)

@@ -1,7 +1,6 @@
 import re
 import shlex
 from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -11,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from core.crypto.keys import require_known_keys
 from core.db.schema import migrations_are_applied
-from core.management.base import INTERRUPTED, DuebellCommand
+from core.management.base import INTERRUPTED, DuebellCommand, require_sqlite_file
 
 PASSWORD = re.compile(r"(?<=password=)[^&]*|^([^:]*://[^:/@]*:).*(?=@)")
 
@@ -35,9 +34,7 @@ class Command(DuebellCommand):
                 "This command moves from SQLite, and DATABASE_URL names PostgreSQL. Unset it until the move is done. "
                 "Between PostgreSQL servers, use pg_dump and pg_restore."
             )
-        name = connection.settings_dict["NAME"]
-        if not Path(name).exists() or not connection.introspection.table_names():
-            raise CommandError(f"There is no database at {name}. Is DUEBELL_DATA_DIR right?")
+        require_sqlite_file()
         if not migrations_are_applied():
             raise CommandError("The database is not up to date. Run `duebell migrate` first.")
         require_known_keys()

@@ -11,10 +11,9 @@ from django.utils.translation import gettext
 from accounts.auth.api_keys import store_key
 from accounts.auth.scopes import Scope
 from accounts.models import ApiKey, User
-from accounts.preferences.links import Link
+from accounts.preferences.links import Link, expiring_link
 from core import records
 from core.actors import Actor
-from core.crypto.links import signed_url
 from core.errors import Conflict
 from core.observe import audit
 
@@ -33,8 +32,7 @@ def issue_member_link(user_id: UUID, *, actor: Actor) -> Link:
     if not user.is_active:
         raise Conflict("An inactive user cannot have a self-service link.", code="user_inactive")
     audit.record(actor, "self_service_link_issued", user)
-    end = timezone.now().replace(microsecond=0) + LINK_LIFETIME
-    return Link(signed_url(MEMBER_LINK, user.id.hex, int(end.timestamp())), end)
+    return expiring_link(MEMBER_LINK, user.id, LINK_LIFETIME)
 
 
 def member_keys(user_id: UUID | None) -> QuerySet[ApiKey]:
