@@ -6,20 +6,13 @@ import pytest
 
 from tests.acceptance.steps import emails_to, wait_for_email
 from tests.support.how_tos import blocks_of, follow, only, paste, readers_installation
-from tests.support.smtp import MailServer
 
 pytestmark = pytest.mark.acceptance
 
 
 @pytest.fixture(scope="module")
-def mail():
-    with MailServer() as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def duebell(program, mail):
-    with readers_installation("docs/how-to", program, mail) as installation:
+def duebell(program):
+    with readers_installation("docs/how-to", program) as installation:
         yield installation
 
 
@@ -45,9 +38,9 @@ def test_a_contract_register_leads_to_a_deadline_notice(duebell):
     assert re.search(r"Renews for 12 months at 2,400.00 EUR.* unless cancelled by", notice)
 
 
-def test_an_appointment_is_imported_confirmed_moved_and_cancelled(duebell, mail):
+def test_an_appointment_is_imported_confirmed_moved_and_cancelled(duebell):
     follow(duebell, "appointments")
-    email = wait_for_email(mail, only(duebell, "/users", email="di@example.com"))
+    email = wait_for_email(duebell.mail, only(duebell, "/users", email="di@example.com"))
     assert email.subject == "Dental check-up"
     assert "Yes, I will come" in email.text
 
@@ -59,8 +52,8 @@ def test_a_machine_is_lent_wiped_and_handed_to_a_queued_job(duebell):
     assert "sample-gpu-1" in duebell.http.get(link.strip().removeprefix(duebell.url)).text
 
 
-def test_an_inbox_is_read_and_preferences_are_obeyed(duebell, mail):
+def test_an_inbox_is_read_and_preferences_are_obeyed(duebell):
     *_, link = follow(duebell, "inbox")
     person = only(duebell, "/users", external_id="member-8")
-    assert [email.subject for email in emails_to(mail, person)] == ["New comment on task 12"]
+    assert [email.subject for email in emails_to(duebell.mail, person)] == ["New comment on task 12"]
     assert "Someone replies to you." in duebell.http.get(link.strip().removeprefix(duebell.url)).text

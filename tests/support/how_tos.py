@@ -11,19 +11,20 @@ from pathlib import Path
 
 from tests.support.installation import PATIENCE, ROOT, Installation
 from tests.support.servers import free_port
+from tests.support.smtp import MailServer
 
 BLOCK_AND_OUTPUT = re.compile(r"```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.S)
 DIVIDER = "--- end of block ---"
 
 
 @contextmanager
-def readers_installation(pages, program, mail):
-    """A running installation, set up as `setup.md` in the folder `pages` says."""
+def readers_installation(pages, program):
+    """A running installation, set up as `setup.md` in the folder `pages` says, with its own `mail` server."""
     for name in ("bash", "curl", "jq"):
         program(name)
-    with Installation(EMAIL_URL=mail.url, ALLOWED_PRIVATE_NETWORKS="127.0.0.1") as installation:
+    with MailServer() as mail, Installation(EMAIL_URL=mail.url, ALLOWED_PRIVATE_NETWORKS="127.0.0.1") as installation:
         installation.start()
-        installation.pages = pages
+        installation.pages, installation.mail = pages, mail
         [[setup, _]] = blocks_of(f"{pages}/setup.md")
         # Run once for all pages, as a reader would.
         [installation.prelude] = paste(installation, [(f"{setup}declare -p KEY; declare -f api", "")])

@@ -6,20 +6,13 @@ import pytest
 
 from tests.acceptance.steps import emails_to, wait_for_email
 from tests.support.how_tos import follow, only, readers_installation
-from tests.support.smtp import MailServer
 
 pytestmark = pytest.mark.acceptance
 
 
 @pytest.fixture(scope="module")
-def mail():
-    with MailServer() as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def duebell(program, mail):
-    with readers_installation("tests/upgrade/v0_1_0/how-to", program, mail) as installation:
+def duebell(program):
+    with readers_installation("tests/upgrade/v0_1_0/how-to", program) as installation:
         yield installation
 
 
@@ -36,9 +29,9 @@ def test_a_spreadsheet_gives_leases_with_a_manager(duebell):
     assert len(duebell.api.get("/leases", params={"manager_id": manager["id"]}, expect=200)["results"]) == 3
 
 
-def test_an_appointment_is_booked_sent_moved_and_cancelled(duebell, mail):
+def test_an_appointment_is_booked_sent_moved_and_cancelled(duebell):
     follow(duebell, "appointments")
-    assert wait_for_email(mail, only(duebell, "/users", external_id="patient-17")).subject == "Dental check-up"
+    assert wait_for_email(duebell.mail, only(duebell, "/users", external_id="patient-17")).subject == "Dental check-up"
     duebell.api.get("/reminders/external/booking-204", expect=404)
 
 
@@ -48,8 +41,8 @@ def test_a_machine_is_lent_fenced_and_torn_down(duebell):
     assert only(duebell, "/leases", resource_id=machine["id"], status="expired")["fencing_token"] == 2
 
 
-def test_an_inbox_is_read_and_preferences_are_obeyed(duebell, mail):
+def test_an_inbox_is_read_and_preferences_are_obeyed(duebell):
     *_, link = follow(duebell, "inbox")
     person = only(duebell, "/users", external_id="member-8")
-    assert [email.subject for email in emails_to(mail, person)] == ["New comment on task 12"]
+    assert [email.subject for email in emails_to(duebell.mail, person)] == ["New comment on task 12"]
     assert "Someone replies to you." in duebell.http.get(link.strip().removeprefix(duebell.url)).text
