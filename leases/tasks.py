@@ -27,6 +27,6 @@ DUTIES = [
         granting.serve_due_pools,
         partial(next_due, granting.due_pools()),
     ),
-    Duty(cleanup.CHASE, "Tells of overdue clean-ups.", cleanup.chase_overdue_cleanups, every=30),
+    Duty(cleanup.NOTIFY_OVERDUE, "Tells of overdue clean-ups.", cleanup.notify_overdue_cleanups, every=30),
     Duty(requests.PRUNE, "Deletes old requests.", requests.prune_requests, every=3600),
 ]

@@ -1,4 +1,4 @@
-"""Rate limits. `RATE_LIMITS` holds those of people and strangers, and an API key has its own or none."""
+"""Rate limits. `RATE_LIMITS` holds those of users and anonymous callers. An API key has its own or none."""
 
 import math
 import time

@@ -1,4 +1,4 @@
-"""Telling from a user's own row that no hours can apply to them, so that nothing more has to be read."""
+"""A one-query check of whether quiet hours or send windows can apply to a user. If not, no preferences are read."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache

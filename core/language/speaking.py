@@ -1,4 +1,4 @@
-"""The language in which text is being written, and words that wait to learn who reads them."""
+"""The active locale, and phrases that are translated once their reader is known."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext

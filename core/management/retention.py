@@ -8,8 +8,8 @@ from core.management.base import ChangingCommand, Summary
 
 
 class RetentionCommand(ChangingCommand):
-    def walk(self, tasks: Sequence[Task], verb: str) -> Summary:
-        """`verb` is a past participle."""
+    def run_tasks(self, tasks: Sequence[Task], verb: str) -> Summary:
+        """Run each task to its end, or only count its rows in a dry run. `verb` is a past participle."""
         counts, failed = dict.fromkeys((task.name for task in tasks), 0), 0
         for task in tasks:
             if self.dry_run:

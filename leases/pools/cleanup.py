@@ -28,7 +28,7 @@ from leases.scheduling.journal import Journal
 from leases.selectors import Policies
 from notifications import outbox
 
-CHASE = "leases.chase_cleanups"  # Beat stores this name in the database.
+NOTIFY_OVERDUE = "leases.chase_cleanups"  # Beat stores this name in the database.
 REPEAT = timedelta(days=1)
 
 
@@ -119,8 +119,8 @@ def overdue() -> QuerySet[Resource]:
     return Resource.objects.order_by("due_at")
 
 
-def chase_overdue_cleanups() -> int:
-    def chase(resources: list[Resource], now: datetime) -> None:
+def notify_overdue_cleanups() -> int:
+    def notify(resources: list[Resource], now: datetime) -> None:
         late = [each for each in resources if each.cleanup_since and not each.deleted_at]
         for resource in resources:
             resource.due_at = now + REPEAT if resource in late else None
@@ -128,4 +128,4 @@ def chase_overdue_cleanups() -> int:
         messages.tell_cleanup_overdue(late)
         messages.announce_cleanups("cleanup_overdue", late)
 
-    return batches.process_due(overdue(), chase)
+    return batches.process_due(overdue(), notify)

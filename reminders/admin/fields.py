@@ -185,11 +185,11 @@ def lead_in_words(lead: str) -> str:
 
 
 class BoundedDurationField(DurationField):
-    """From a minute to `most_days`, stored in units of `size` seconds."""
+    """From a minute to `max_days`, stored in units of `size` seconds."""
 
-    def __init__(self, *, most_days: int, size: int = 1, **kwargs: Any) -> None:
+    def __init__(self, *, max_days: int, size: int = 1, **kwargs: Any) -> None:
         super().__init__(required=False, default_unit="minute", **kwargs)
-        self.most_days, self.size = most_days, size
+        self.max_days, self.size = max_days, size
 
     def join(self, count: int, unit: str) -> int:
         return int(super().join(count, unit) // self.size)
@@ -198,8 +198,8 @@ class BoundedDurationField(DurationField):
         return super().split(value * self.size)
 
     def validate(self, value: int | None) -> None:
-        if value is not None and not 0 < value * self.size <= super().join(self.most_days, "day"):
-            raise forms.ValidationError(f"Choose from 1 minute to {self.most_days} days, or leave it empty.")
+        if value is not None and not 0 < value * self.size <= super().join(self.max_days, "day"):
+            raise forms.ValidationError(f"Choose from 1 minute to {self.max_days} days, or leave it empty.")
 
 
 class DaysInput(forms.Widget):

@@ -63,7 +63,7 @@ class ReminderForm(forms.ModelForm[Reminder]):
     lead_times = LeadTimesField(
         required=False, help_text="For an appointment. Leave it empty to remind at the time itself."
     )
-    duration_seconds = BoundedDurationField(most_days=3653, help_text="How long it takes up in their calendar.")
+    duration_seconds = BoundedDurationField(max_days=3653, help_text="How long it takes up in their calendar.")
     channels = ChannelsField()
     fallback = FallbackField()
     recipients = PeopleField(queryset=User.objects.all(), required=False)
@@ -75,10 +75,10 @@ class ReminderForm(forms.ModelForm[Reminder]):
         help_text="People choose how they are told for each category.",
     )
     max_lateness_seconds = BoundedDurationField(
-        most_days=366, help_text="Leave it empty to send the message however late it is."
+        max_days=366, help_text="Leave it empty to send the message however late it is."
     )
     repeat_minutes = BoundedDurationField(
-        most_days=7, size=60, help_text="Until they press Done. Leave it empty to remind once."
+        max_days=7, size=60, help_text="Until they press Done. Leave it empty to remind once."
     )
     template_name = forms.ChoiceField(required=False)  # type: ignore[assignment]  # Django files it with the fields.
 

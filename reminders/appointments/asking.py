@@ -19,7 +19,7 @@ CONFIRM_LINK = "confirm"
 Fired = tuple[Reminder, Occurrence]
 Key = tuple[UUID, datetime]  # A reminder's id, and the time of one of its occurrences.
 
-_CHASING = (Occurrence.Kind.REPEAT, Occurrence.Kind.ESCALATION)
+_FOLLOW_UPS = (Occurrence.Kind.REPEAT, Occurrence.Kind.ESCALATION)
 
 
 def confirmations_of(keys: Iterable[Key]) -> dict[Key, Confirmation]:
@@ -46,7 +46,7 @@ def still_wanted(fired: list[Fired], now: datetime) -> list[Fired]:
         if answer and reminder.event_at == occurrence.event_at:
             planning.stop_repeating(reminder)
             planning.settle(reminder, now)
-        if answer != Answer.DECLINED and not (answer and occurrence.kind in _CHASING):
+        if answer != Answer.DECLINED and not (answer and occurrence.kind in _FOLLOW_UPS):
             wanted.append((reminder, occurrence))
     return wanted
 

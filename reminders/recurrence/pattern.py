@@ -64,7 +64,7 @@ class Pattern:
         first_period = (wall_start - into_period - day * DAY) % (self.rule.frequency * self.rule.interval)
         return _times_in_day(self.rule, first_period, into_period) if first_period < DAY else ()
 
-    def most_in_a_period(self) -> int:
+    def max_per_period(self) -> int:
         """A number of occurrences that no single period exceeds."""
         rule, allowed = self.rule, self.allowed
         if rule.frequency <= DAY:

@@ -129,7 +129,7 @@ class Schedule:
     def _within_count(self, stretches: Iterator[Stretch], pattern: Pattern, count: int) -> Iterator[Stretch]:
         # Even if every period were full, COUNT would last until `safe`, so earlier occurrences need no counting.
         # The margins cover a start late in its period, and clock changes.
-        periods = count // (pattern.most_in_a_period() or 1) - 2
+        periods = count // (pattern.max_per_period() or 1) - 2
         safe = self._first + periods * pattern.rule.interval * pattern.rule.frequency - 2 * DAY
         left = None
         for base, times, low, high in stretches:

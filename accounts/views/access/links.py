@@ -45,7 +45,7 @@ class InvitationForm(PasswordForm):
     field_order = ["username"]
 
 
-def behind(purpose: Purpose) -> Callable[[Callable[..., HttpResponse]], Callable[..., HttpResponse]]:
+def with_access_link(purpose: Purpose) -> Callable[[Callable[..., HttpResponse]], Callable[..., HttpResponse]]:
     """Give the view the link that its token stands for."""
 
     def decorate(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -75,7 +75,7 @@ def forgotten(request: HttpRequest) -> HttpResponse:
     return show(request, "form", "Check your email", text=text)
 
 
-@behind(Purpose.RESET)
+@with_access_link(Purpose.RESET)
 def reset_password(request: HttpRequest, link: AccessLink) -> HttpResponse:
     form = PasswordForm(request.POST or None)
     if _set_password(request, link, form):
@@ -85,7 +85,7 @@ def reset_password(request: HttpRequest, link: AccessLink) -> HttpResponse:
     return show(request, "form", "Choose a new password", text=text, form=form, button="Change the password")
 
 
-@behind(Purpose.INVITATION)
+@with_access_link(Purpose.INVITATION)
 def invitation(request: HttpRequest, link: AccessLink) -> HttpResponse:
     context: dict[str, Any] = {"text": f"Set up your login as {link.user}."}
     if settings.OIDC_CLIENT_ID:
@@ -99,7 +99,7 @@ def invitation(request: HttpRequest, link: AccessLink) -> HttpResponse:
     return show(request, "form", "Welcome to Duebell", **context)
 
 
-@behind(Purpose.LOGIN)
+@with_access_link(Purpose.LOGIN)
 def login_link(request: HttpRequest, link: AccessLink) -> HttpResponse:
     if request.method != "POST":
         return show(request, "form", "Log in", text="This link works once.", button=f"Log in as {link.user}")

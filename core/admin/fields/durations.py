@@ -31,10 +31,10 @@ class AmountInput(RowsInput):
         return rows or [("", self.default_unit)]
 
     def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
-        context, rows = super().get_context(name, value, attrs), self.rows(value)
+        context = super().get_context(name, value, attrs)
         # A stored value can be in a unit that is not offered, and must survive the form.
-        units = dict.fromkeys([*(unit for _, unit in rows if unit not in self.units), *self.units])
-        context["widget"] |= {"rows": rows, "units": list(units), "multiple": self.multiple}
+        units = dict.fromkeys([*(unit for _, unit in self.rows(value) if unit not in self.units), *self.units])
+        context["widget"] |= {"units": list(units), "multiple": self.multiple}
         return context
 
     def value_from_datadict(self, data: Any, files: Any, name: str) -> str:

@@ -1,4 +1,4 @@
-"""Stored values as labelled facts. It goes by each field's type and name, so a new field shows by itself."""
+"""A record's fields as labels and readable values. Types and names decide the wording, so a new field needs no code."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -87,7 +87,7 @@ def refs_in(value: Any) -> Iterator[Ref]:
 
 
 def facts_of(values: Values, model: Any, names: Names) -> list[Fact]:
-    """Those that say something. `names` must have loaded their `Ref`s."""
+    """The values that are not empty, each with its label. `names` must have loaded their `Ref`s."""
     shown = ((capfirst(label_of(name, model)), show(name, value, model, names)) for name, value in values.items())
     return [(label, value) for label, value in shown if value]
 

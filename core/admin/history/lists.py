@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from core.admin.base import M, ScopedAdmin
-from core.admin.history.matching import MAX_NAMED, Sought, named_models
+from core.admin.history.matching import MAX_NAMED, HistorySearch, named_models
 from core.admin.history.names import Names
 from core.archive.kinds import kinds
 from core.db.fields import as_id
@@ -27,9 +27,9 @@ class AboutFilter(admin.SimpleListFilter):
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         key = as_id(self.value())
-        return self.narrow(Sought(request, str(key)), queryset) if key else queryset.none()
+        return self.narrow(HistorySearch(request, str(key)), queryset) if key else queryset.none()
 
-    def narrow(self, sought: Sought, queryset: QuerySet[Any]) -> QuerySet[Any]:
+    def narrow(self, search: HistorySearch, queryset: QuerySet[Any]) -> QuerySet[Any]:
         raise NotImplementedError
 
 
@@ -45,12 +45,12 @@ class HistoryAdmin(ScopedAdmin[M]):
     def describe(self, changelist: Any, names: Names) -> None:
         raise NotImplementedError
 
-    def sought(self, request: HttpRequest) -> Sought | None:
+    def search_of(self, request: HttpRequest) -> HistorySearch | None:
         """The list's search, which is worked out once for each request."""
-        if "sought" not in vars(request):
+        if "history_search" not in vars(request):
             text = request.GET.get("q", "").strip()
-            vars(request)["sought"] = Sought(request, text) if text else None
-        found: Sought | None = vars(request)["sought"]
+            vars(request)["history_search"] = HistorySearch(request, text) if text else None
+        found: HistorySearch | None = vars(request)["history_search"]
         return found
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
@@ -60,7 +60,7 @@ class HistoryAdmin(ScopedAdmin[M]):
         for spec in changelist.filter_specs:
             if isinstance(spec, AboutFilter):
                 changelist.title = f"{changelist.title}: {spec.lookup_choices[0][1]}"
-        if (sought := self.sought(request)) and sought.too_many:
+        if (search := self.search_of(request)) and search.too_many:
             warning = f"Too many names match, so only {MAX_NAMED} of them were looked up. Type more of the name."
             self.message_user(request, warning, messages.WARNING)
         return changelist

@@ -1,4 +1,4 @@
-"""Searching the archive and the audit trail. Their contents are sealed, so words lead to ids, and ids to indexes."""
+"""Searching the archive and the audit trail. Their text is encrypted, so a search finds ids, then their entries."""
 
 from collections.abc import Collection, Iterable
 from functools import cached_property
@@ -46,7 +46,7 @@ def of_kinds(entries: QuerySet[Any], names: Iterable[str]) -> QuerySet[Any]:
     return entries.filter(one_of("kind", list(names), narrowed=True))
 
 
-class Sought(Search):
+class HistorySearch(Search):
     """The people and things that a text names, as far as the viewer may search for them."""
 
     def __init__(self, request: HttpRequest, text: str, people: list[UUID] | None = None) -> None:

@@ -15,7 +15,7 @@ from core.admin.display import copyable, local_time
 from core.admin.history import sentences
 from core.admin.history.facts import facts_of, label_of, refs_in, show, values_of
 from core.admin.history.links import archived_url
-from core.admin.history.matching import Sought, entries_for_ids, of_kinds
+from core.admin.history.matching import HistorySearch, entries_for_ids, of_kinds
 from core.admin.history.names import Names, models_by_name, noun_of
 from core.admin.search import MAX_SHOWN, Hit, Results, Search
 from core.archive.kinds import Kind, Ref, Values, kinds
@@ -142,8 +142,8 @@ def section(
 
 def find_archived(search: Search, people: list[UUID]) -> Results:
     """Leases and reminders come first, as a person's many messages would crowd them out."""
-    sought = Sought(search.request, search.text, people)
-    found, readable = sought.archived().order_by("-id"), {kind.name for kind in sought.kinds}
+    in_history = HistorySearch(search.request, search.text, people)
+    found, readable = in_history.archived().order_by("-id"), {kind.name for kind in in_history.kinds}
     entries: list[ArchivedRecord] = []
     for group in ({"lease", "reminder"}, {"notification", "payment"}):
         if len(entries) <= MAX_SHOWN:

@@ -20,7 +20,7 @@ from core.admin.filters import ConditionFilter, LatestRowsFilter
 from core.admin.history import records
 from core.admin.history.links import archived_url
 from core.admin.history.lists import AboutFilter, HistoryAdmin
-from core.admin.history.matching import Sought, of_kinds
+from core.admin.history.matching import HistorySearch, of_kinds
 from core.admin.history.names import Names, noun_of
 from core.admin.history.restoring import restore_selected, stays_archived
 from core.archive import finding, restoring
@@ -65,12 +65,12 @@ class FinishedFilter(ConditionFilter):
 
 
 class AboutArchivedFilter(AboutFilter):
-    def narrow(self, sought: Sought, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset & _entries(sought)
+    def narrow(self, search: HistorySearch, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset & _entries(search)
 
 
-def _entries(sought: Sought) -> QuerySet[ArchivedRecord]:
-    return sought.archived_audit_entries() if sought.request.GET.get("kind") == "audit" else sought.archived()
+def _entries(search: HistorySearch) -> QuerySet[ArchivedRecord]:
+    return search.archived_audit_entries() if search.request.GET.get("kind") == "audit" else search.archived()
 
 
 def _is_narrowed(request: HttpRequest) -> bool:
@@ -103,9 +103,9 @@ class ArchiveAdmin(HistoryAdmin[ArchivedRecord]):
         return "finished" in request.GET and not _is_narrowed(request)
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
-        if not (sought := self.sought(request)):
+        if not (search := self.search_of(request)):
             return queryset, False
-        return queryset & _entries(sought), False
+        return queryset & _entries(search), False
 
     def describe(self, changelist: Any, names: Names) -> None:
         for entry, line in zip(changelist.result_list, records.lines_of(changelist.result_list, names), strict=True):

@@ -16,7 +16,7 @@ from core.admin.filters import FieldFilter, LatestRowsFilter, PeriodFilter
 from core.admin.history import records, sentences
 from core.admin.history.links import to_archive
 from core.admin.history.lists import AboutFilter, HistoryAdmin
-from core.admin.history.matching import Sought
+from core.admin.history.matching import HistorySearch
 from core.admin.history.names import Names, noun_of
 from core.db.fields import as_id
 from core.models import AuditEntry
@@ -48,8 +48,8 @@ class TypeFilter(FieldFilter):
 
 
 class AboutEntriesFilter(AboutFilter):
-    def narrow(self, sought: Sought, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(sought.audit_entries())
+    def narrow(self, search: HistorySearch, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(search.audit_entries())
 
 
 class AuditEntryAdmin(HistoryAdmin[AuditEntry]):
@@ -62,17 +62,17 @@ class AuditEntryAdmin(HistoryAdmin[AuditEntry]):
     def scans(self, request: HttpRequest) -> bool:
         if request.GET.get("about"):
             return False
-        if sought := self.sought(request):
-            return sought.needs_a_scan
+        if search := self.search_of(request):
+            return search.needs_a_scan
         return bool(request.GET.keys() & {"way", "type", "actor_id"})
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
-        if not (sought := self.sought(request)):
+        if not (search := self.search_of(request)):
             return queryset, False
-        if not sought.needs_a_scan:
-            return queryset.filter(sought.audit_entries()), False
+        if not search.needs_a_scan:
+            return queryset.filter(search.audit_entries()), False
         return queryset.filter(
-            sought.audit_entries() | Q(request_id=sought.text) | Q(actor_name__iexact=sought.text)
+            search.audit_entries() | Q(request_id=search.text) | Q(actor_name__iexact=search.text)
         ), False
 
     def describe(self, changelist: Any, names: Names) -> None:
@@ -94,9 +94,9 @@ class AuditEntryAdmin(HistoryAdmin[AuditEntry]):
             return ()
         found = None
         if key := as_id(request.GET.get("about")):
-            found = Sought(request, str(key)).archived_audit_entries()
-        if sought := self.sought(request):
-            found = sought.archived_audit_entries() if found is None else found & sought.archived_audit_entries()
+            found = HistorySearch(request, str(key)).archived_audit_entries()
+        if search := self.search_of(request):
+            found = search.archived_audit_entries() if found is None else found & search.archived_audit_entries()
         return () if found is None else found.order_by("-id")
 
     def when(self, entry: AuditEntry) -> str:

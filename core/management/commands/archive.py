@@ -25,4 +25,4 @@ class Command(RetentionCommand):
             if options["days"] not in range(settings.MAX_PERIOD_DAYS + 1):
                 raise Invalid(f"--days must be from 0 to {settings.MAX_PERIOD_DAYS:,}.")
             days = dict.fromkeys(days, options["days"])
-        return self.walk(archive_tasks(days, self.actor), "archived")
+        return self.run_tasks(archive_tasks(days, self.actor), "archived")

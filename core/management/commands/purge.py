@@ -14,4 +14,4 @@ class Command(RetentionCommand):
     def change(self, **options: Any) -> Summary:
         if not (settings.PURGE or self.dry_run):
             raise Forbidden("Purging is off. See what it would destroy with --dry-run, and set PURGE=true to allow it.")
-        return self.walk(purge_tasks(self.actor), "purged")
+        return self.run_tasks(purge_tasks(self.actor), "purged")

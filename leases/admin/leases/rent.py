@@ -47,7 +47,7 @@ FIELDSETS = [
 
 
 class StepsInput(RowsInput):
-    """A row for each step, and some to spare."""
+    """A row for each rent step, and some empty ones."""
 
     template_name = "widgets/rent_steps.html"
     suffixes = ("", "_amount")

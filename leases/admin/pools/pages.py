@@ -126,9 +126,9 @@ def ask_view(request: HttpRequest) -> HttpResponse:
         holder = form.cleaned_data["holder"]
         with problems_on(form):
             values = form.cleaned_data | {"resource_type": name, "holder_id": holder.id}
-            wish = create_request(values, actor=actor_of(request))
-            if wish.state == RequestStatus.GRANTED:
-                messages.success(request, f"{holder} gets {Resource.objects.get(leases=wish.lease_id)}.")
+            created = create_request(values, actor=actor_of(request))
+            if created.state == RequestStatus.GRANTED:
+                messages.success(request, f"{holder} gets {Resource.objects.get(leases=created.lease_id)}.")
             else:
                 messages.success(request, f"{holder} is in the queue, and will be told when it is their turn.")
             return redirect(pool_url(name))

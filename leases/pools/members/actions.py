@@ -111,8 +111,8 @@ def last_request(user_id: UUID | None) -> str:
 def _ask(values: dict[str, Any], actor: Actor) -> str:
     advisory_lock("forms", str(actor.user_id))
     _refuse_if_stale(values["seen"], last_request(actor.user_id))
-    wish = {"resource_type": values["pool"], "duration_seconds": _seconds(values), "location": values["location"]}
-    request = create_request(wish | {"starts_at": values["start"]}, actor=actor)
+    fields = {"resource_type": values["pool"], "duration_seconds": _seconds(values), "location": values["location"]}
+    request = create_request(fields | {"starts_at": values["start"]}, actor=actor)
     return "granted" if request.state == RequestStatus.GRANTED else "waiting"
 
 
