@@ -8,7 +8,6 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.db import transaction
-from django.db.models import Model
 from django.http import HttpRequest, HttpResponse, QueryDict
 
 from core.admin.base import M, ScopedAdmin, actor_of, render_page
@@ -66,7 +65,7 @@ def _apply(
 
 def call_for_row(
     request: HttpRequest, service: Callable[..., object], *args: Any, form: forms.Form | None = None
-) -> Callable[[Model], object]:
+) -> Callable[[Any], object]:
     """For `confirm`: call a service with a row's key, these arguments, the actor and the form's values."""
     return lambda row: service(row.pk, *args, actor=actor_of(request), **(form.cleaned_data if form else {}))
 

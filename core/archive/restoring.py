@@ -49,8 +49,9 @@ def restore_all(
     entries: QuerySet[ArchivedRecord], actor: Actor, after: UUID | None = None
 ) -> Iterator[tuple[list[UUID], dict[UUID, Problem]]]:
     """Restore any number in the order of their ids. Each batch commits by itself, and gives its ids and refusals."""
+    ids: QuerySet[Any, Any] = entries.values_list("pk", named=True)
     pace = Pace()
-    for found in keyset.batches(entries.values_list("pk", named=True), WINDOW, after=after):
+    for found in keyset.batches(ids, WINDOW, after=after):
         for batch in pace.batches([row.pk for row in found]):
             refusals = retry_deadlock(partial(_restore_batch, batch, actor))
             # One that is no longer archived has come back with another.
