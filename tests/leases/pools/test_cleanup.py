@@ -1,4 +1,4 @@
-from leases.pools.cleanup import CHASE
+from leases.pools.cleanup import NOTIFY_OVERDUE
 from tests.leases.steps import code, history, subjects
 
 
@@ -62,12 +62,12 @@ def test_an_overdue_cleanup_tells_the_manager_daily(lab, clock, sweep, mailbox, 
     lab.release(lab.book(gpu, manager_id=owner.id))
     for step, told in (({"minutes": 9}, 0), ({"minutes": 1}, 1), ({"hours": 5}, 1), ({"hours": 19}, 2)):
         clock.advance(**step)
-        sweep(CHASE)
+        sweep(NOTIFY_OVERDUE)
         sweep()
         assert subjects(mailbox) == ["The clean-up of GPU is overdue"] * told
     lab.ready(gpu)
     clock.advance(days=2)
-    assert sweep(CHASE) == 0
+    assert sweep(NOTIFY_OVERDUE) == 0
 
 
 def test_the_setting_covers_a_running_lease_and_can_be_taken_off(lab):
