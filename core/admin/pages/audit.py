@@ -12,11 +12,11 @@ from django.utils.text import capfirst
 
 from core.admin import display
 from core.admin.base import render_page
-from core.admin.filters import LatestRowsFilter, PeriodFilter
+from core.admin.filters import FieldFilter, LatestRowsFilter, PeriodFilter
 from core.admin.history import records, sentences
 from core.admin.history.links import to_archive
 from core.admin.history.lists import AboutFilter, HistoryAdmin
-from core.admin.history.matching import Sought
+from core.admin.history.matching import HistorySearch
 from core.admin.history.names import Names, noun_of
 from core.db.fields import as_id
 from core.models import AuditEntry
@@ -31,31 +31,25 @@ WAYS = {
 MAX_OLDER = 50
 
 
-class ActorKindFilter(admin.SimpleListFilter):
-    title, parameter_name = "who acted", "way"
+class ActorKindFilter(FieldFilter):
+    title, parameter_name, field = "who acted", "way", "actor_kind"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return list(WAYS.items())
 
-    def queryset(self, request: HttpRequest, queryset: QuerySet[AuditEntry]) -> QuerySet[AuditEntry]:
-        return queryset.filter(actor_kind=self.value()) if self.value() else queryset
 
-
-class TypeFilter(admin.SimpleListFilter):
-    title, parameter_name = "kind of object", "type"
+class TypeFilter(FieldFilter):
+    title, parameter_name, field = "kind of object", "type", "object_type"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         with_pages = {str(model._meta.model_name) for model in filter(admin.site.is_registered, apps.get_models())}
         keys = (with_pages | {"pause"}) - {"auditentry", "periodictask"}
         return sorted(((key, capfirst(noun_of(key))) for key in keys), key=lambda choice: choice[1])
 
-    def queryset(self, request: HttpRequest, queryset: QuerySet[AuditEntry]) -> QuerySet[AuditEntry]:
-        return queryset.filter(object_type=self.value()) if self.value() else queryset
-
 
 class AboutEntriesFilter(AboutFilter):
-    def narrow(self, sought: Sought, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(sought.audit_entries())
+    def narrow(self, search: HistorySearch, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(search.audit_entries())
 
 
 class AuditEntryAdmin(HistoryAdmin[AuditEntry]):
@@ -68,17 +62,17 @@ class AuditEntryAdmin(HistoryAdmin[AuditEntry]):
     def scans(self, request: HttpRequest) -> bool:
         if request.GET.get("about"):
             return False
-        if sought := self.sought(request):
-            return sought.needs_a_scan
+        if search := self.search_of(request):
+            return search.needs_a_scan
         return bool(request.GET.keys() & {"way", "type", "actor_id"})
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
-        if not (sought := self.sought(request)):
+        if not (search := self.search_of(request)):
             return queryset, False
-        if not sought.needs_a_scan:
-            return queryset.filter(sought.audit_entries()), False
+        if not search.needs_a_scan:
+            return queryset.filter(search.audit_entries()), False
         return queryset.filter(
-            sought.audit_entries() | Q(request_id=sought.text) | Q(actor_name__iexact=sought.text)
+            search.audit_entries() | Q(request_id=search.text) | Q(actor_name__iexact=search.text)
         ), False
 
     def describe(self, changelist: Any, names: Names) -> None:
@@ -100,9 +94,9 @@ class AuditEntryAdmin(HistoryAdmin[AuditEntry]):
             return ()
         found = None
         if key := as_id(request.GET.get("about")):
-            found = Sought(request, str(key)).archived_audit_entries()
-        if sought := self.sought(request):
-            found = sought.archived_audit_entries() if found is None else found & sought.archived_audit_entries()
+            found = HistorySearch(request, str(key)).archived_audit_entries()
+        if search := self.search_of(request):
+            found = search.archived_audit_entries() if found is None else found & search.archived_audit_entries()
         return () if found is None else found.order_by("-id")
 
     def when(self, entry: AuditEntry) -> str:
