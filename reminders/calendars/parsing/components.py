@@ -29,6 +29,8 @@ _USED = (
 _LINE = re.compile(rf"^({'|'.join(_USED)})(?=[;:])(.*)", re.MULTILINE | re.IGNORECASE | re.ASCII)
 _PARAMETERS = re.compile(r'(?:[^":]++|"[^"]*+")*+(?=:)')
 _LINE_END = re.compile(rb"\r\r?\n|\r")
+# A terminal's colour codes, as in a file that was piped through grep. `tput sgr0` writes the longer form.
+_COLOUR = re.compile(rb"(?:\x1b\(B)?\x1b\[[0-?]*[ -/]*[@-~]")
 _FOLD = re.compile(rb"\n[ \t]")
 
 
@@ -105,6 +107,7 @@ def read_calendar(data: bytes, encoding: str | None = None) -> Component:
 def _unfolded(data: bytes, encoding: str | None) -> str:
     if data.startswith(BYTE_ORDER_MARKS["utf-16"]):
         data, encoding = data.decode("utf-16", "replace").encode(), "utf-8"
+    data = _COLOUR.sub(b"", data)
     # As bytes, because a fold can fall inside a letter.
     data = _FOLD.sub(b"", _LINE_END.sub(b"\n", data)).removeprefix(BOM_UTF8).lstrip()
     if data[:15].upper() != b"BEGIN:VCALENDAR":
@@ -112,10 +115,14 @@ def _unfolded(data: bytes, encoding: str | None) -> str:
     if b"END:VCALENDAR" not in data[-1000:].upper():
         raise _cut_off()
     try:
-        return data.decode(encoding_of(data, encoding)).replace("\0", "").replace("\ufeff", "")
+        text = data.decode(encoding_of(data, encoding)).replace("\0", "").replace("\ufeff", "")
     except (Invalid, UnicodeError, LookupError):
         message = "The calendar is not in UTF-8. Export it again, or give its encoding."
         raise Invalid(message, code="bad_encoding") from None
+    if "\n\x1b" in text:  # The line would be passed over, and its event would lose a rule or an alarm.
+        message = "A line of the calendar starts with a terminal's escape code. Export it again, straight to a file."
+        raise Invalid(message, code="not_a_calendar")
+    return text
 
 
 def _nest(text: str) -> Component:

@@ -199,3 +199,17 @@ def test_a_source_can_ask_for_confirmations_where_there_is_time_to_answer(upload
     result = upload(calendar(event(":20270112T090000Z", alarm(":-P1D")), event(uid="no alarm")), ask_to_confirm=True)
     assert dict(Reminder.objects.values_list("lead_times", "ask_to_confirm")) == {("1d",): True, (): False}
     assert "Nobody is asked to confirm 1 event" in result["warnings"][-1]
+
+
+@pytest.mark.parametrize("code", [b"\x1b[31m", b"\x1b[01;31m\x1b[K", b"\x1b(B\x1b[m"])
+def test_colour_codes_change_nothing(upload, planned, code):
+    clean = calendar(event(":20270105T100000Z", "RRULE:FREQ=WEEKLY;", " COUNT=3", alarm(":-PT1H")))
+    upload(clean.replace(b"RRULE", code + b"RRULE"))
+    assert planned() == ["01-05 10:00", "01-12 10:00", "01-19 10:00"]
+    assert upload(code + clean.replace(b"\r\n", code + b"\r\n" + code))["unchanged"] == 1
+    assert upload(clean)["unchanged"] == 1
+
+
+def test_another_escape_code_before_a_line_is_named(upload):
+    refused = upload(calendar(SERIES).replace(b"RRULE", b"\x1b]0;title\x07RRULE"), expect=400)
+    assert "escape code" in refused["error"]["message"]
