@@ -1,7 +1,7 @@
 """Asking a server for a calendar. No message from here quotes the address, which is a secret."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import NamedTuple
 from urllib.parse import urljoin
@@ -34,12 +34,13 @@ def clean_url(url: str) -> str:
     return url
 
 
-def fetch(url: str, validators: Mapping[str, str]) -> Answer:
+def fetch(url: str, validators: Mapping[str, str], after_request: Callable[[], None]) -> Answer:
     headers = {"Accept": "text/calendar, */*;q=0.1", **validators}
     # One byte more than the limit shows that the calendar is over it.
     with closing(guard.Client(max_length=MAX_BYTES + 1, seconds=SECONDS)) as client:
         for _ in range(MAX_REDIRECTS + 1):
             response = _get(client, url, headers)
+            after_request()
             if not response.is_redirect:
                 break
             url, was_secure = urljoin(url, response.headers["Location"]), url.lower().startswith("https:")

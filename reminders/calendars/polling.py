@@ -20,7 +20,8 @@ logger = logging.getLogger(__name__)
 DUTY = "reminders.calendars"
 SOURCE_KIND = "subscription"
 EVERY = timedelta(minutes=5)
-CLAIM = timedelta(minutes=10)  # Longer than the slowest answer with its redirects. Each batch renews it.
+# Each request and each batch renews it. After a kill, new and moved events stay unknown for this long.
+CLAIM = timedelta(minutes=2)
 SHOWN = 20  # Rejected events that a subscription keeps.
 
 _ACTOR = Actor.sweep(DUTY)
@@ -80,14 +81,14 @@ def _read(subscription: CalendarSubscription) -> dict[str, Any]:
     from core.transfer.imports.loading import bulk_load_settings
     from reminders.calendars import fetching, importing
 
-    def keep_claim(done: int, total: int) -> None:
+    def keep_claim(done: int = 0, total: int = 0) -> None:
         record_heartbeat(DUTY)
         if stopping.is_set() or not _claimed(subscription).update(due_at=timezone.now() + CLAIM):
             raise _Interrupted
 
     source = source_of(subscription)
     source.settings = _settings(subscription)
-    answer = fetching.fetch(subscription.url, subscription.validators)
+    answer = fetching.fetch(subscription.url, subscription.validators, keep_claim)
     if answer.data is None:
         return {}
     if not answer.data.strip():

@@ -9,7 +9,7 @@ from tests.faults.features.base import Feature
 from tests.support.http import StandIn
 
 AHEAD = 8  # Seconds from an event's entry in the feed to its start.
-ASK_AGAIN_AFTER = 10  # A reading whose process was killed keeps its claim for ten minutes, unless one is asked for.
+ASK_AGAIN_AFTER = 10  # A reading whose process was killed keeps its claim for two minutes, unless one is asked for.
 DAY = 24 * 3600
 
 

@@ -3,6 +3,7 @@ import logging
 import pytest
 from django.db import connection
 
+from reminders.calendars import fetching, importing
 from reminders.models import CalendarSubscription, Reminder
 from tests.reminders.calendars.files import calendar, event
 from tests.support.http import StandIn
@@ -174,3 +175,29 @@ def test_an_erased_attendee_does_not_come_back_from_the_same_event(api, path, re
         "1 attendee was erased" in read((200, calendar(event(":20270113T090000Z", *guests))))["last_import"]["notes"][0]
     )
     assert [each.user.name for each in Reminder.objects.filter(status="active")] == ["Sam"]
+
+
+def test_a_reading_that_is_killed_is_made_again_after_two_minutes(read, sweep, clock, planned, monkeypatch):
+    def die(*args, **kwargs):
+        raise SystemExit
+
+    with monkeypatch.context() as patch:
+        patch.setattr(importing, "import_calendar", die)
+        with pytest.raises(SystemExit):
+            read((200, calendar(FIRST, SECOND, event(":20270104T120800Z", uid="soon"))))
+    clock.advance(minutes=2)
+    assert sweep("reminders.calendars") == 1
+    assert planned()[0] == "01-04 12:08"
+
+
+def test_slow_redirects_do_not_outlast_the_claim(read, clock, monkeypatch):
+    get, held = fetching._get, []
+
+    def slowly(*args):
+        clock.advance(seconds=fetching.SECONDS)
+        held.append(CalendarSubscription.objects.get().due_at > clock.now)
+        return get(*args)
+
+    monkeypatch.setattr(fetching, "_get", slowly)
+    read((302, b"", {"Location": "/elsewhere.ics"}))
+    assert held == [True] * (fetching.MAX_REDIRECTS + 1)
