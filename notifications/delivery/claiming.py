@@ -29,7 +29,7 @@ from notifications.delivery.decision import Action, Verdict
 from notifications.delivery.providers.assigning import assign
 from notifications.delivery.providers.routing import Addresses, Routes, pause_key
 from notifications.models import Notification, Pause
-from notifications.outbox import bundling, limits, outcomes
+from notifications.outbox import bundling, limits, outcomes, stopping
 from notifications.outbox.filling import update_time_left
 from notifications.services import inbox
 from notifications.states import Priority, Reason, Status
@@ -94,6 +94,7 @@ class DueBatch:
         self.routes = Routes() if channel == Channel.IN_APP else Routes.load()
         self.addresses = Addresses(channel, self.rows, self.recipients)
         self.items = digests.items_of(self.rows)
+        stopping.mark_withdrawn([*self.rows, *chain(*self.items.values())])
         self.moved: list[Notification] = []
         self.merging: list[Notification] = []
 

@@ -57,16 +57,19 @@ def any_could_go(source_ids: set[UUID]) -> bool:
     return bool(sql.select_values(Notification, ("id",), _ANY_COULD_GO, source_ids))
 
 
+def could_go(rows: QuerySet[Notification]) -> QuerySet[Notification]:
+    # Asked this way round, as PostgreSQL does not show this query a digest that is made while it waits for a lock.
+    sent_digest = Notification.objects.filter(id=OuterRef("digest_id"), sent_at__isnull=False)
+    return rows.filter(Q(status__in=_MAY_GO) | Q(~Exists(sent_digest), status=Status.DIGESTED), withdrawn=False)
+
+
 def withdraw(rows: QuerySet[Notification], why: str) -> int:
     """Cancel those of these rows that wait, and return how many they were.
 
     The others that could still go out (being sent, in an unsent digest, or open to replay) are flagged.
     """
     now = timezone.now()
-    # Asked this way round, as PostgreSQL does not show this query a digest that is made while it waits for a lock.
-    sent_digest = Notification.objects.filter(id=OuterRef("digest_id"), sent_at__isnull=False)
-    could_go = Q(status__in=_MAY_GO) | Q(~Exists(sent_digest), status=Status.DIGESTED)
-    locked = rows.filter(could_go, withdrawn=False).select_for_update(no_key=True).order_by(BY_ID)
+    locked = could_go(rows).select_for_update(no_key=True).order_by(BY_ID)
     ids = list(locked.values_list("id", flat=True))
     cancelled = 0
     for some in in_batches(ids):
