@@ -28,7 +28,9 @@ class NotificationsConfig(AppConfig):
         from notifications.outbox.attachments import MESSAGE_FILES
         from notifications.outbox.outcomes import ANNOUNCED, READ
         from notifications.outbox.reach import usable_channels
+        from notifications.outbox.stopping import StoppedSources
         from notifications.selectors import any_waiting_in_category
+        from notifications.services.fanout import cancelled_among
         from notifications.services.messages import replan_held, replan_held_batch
         from notifications.templating.built_in import install_templates
         from notifications.webhooks.events import EventTypes
@@ -43,6 +45,7 @@ class NotificationsConfig(AppConfig):
             EventTypes("notification", (*ANNOUNCED, READ)),
             AgendaSource(Scope.NOTIFICATION_READ, waiting_messages),
             ChannelSource(usable_channels),
+            StoppedSources("batch", cancelled_among),
             CategoryUse("waiting messages", any_waiting_in_category),
         )
         register_lazy(

@@ -15,10 +15,12 @@ from notifications import outbox
 from notifications.delivery.claiming import claim
 from notifications.models import Notification
 from notifications.outbox.drafts import Draft
-from notifications.states import Priority
+from notifications.services import fanout
+from notifications.states import Priority, sender_duty
 from reminders.integrations.privacy import Reminders
 from reminders.models import Reminder
 from reminders.scheduling.firing import fire_due_reminders
+from tests.factories import UserFactory
 
 
 def waiting(user, seconds, count=1, **options):
@@ -91,3 +93,33 @@ def test_a_deadlock_in_an_erasures_steps_does_not_repeat_what_has_committed(api,
 
     assert not Reminder.objects.exists()
     assert AuditEntry.objects.filter(object_id=owner.id, action="deleted").count() == 1
+
+
+@pytest.mark.parametrize("bundle", [{}, {"bundle": {"key": "task", "window_seconds": 60}}])
+def test_a_large_cancelled_batch_sends_nothing_while_it_is_withdrawn_in_steps(
+    api, clock, sweep, mailbox, monkeypatch, bundle
+):
+    monkeypatch.setattr(fanout, "WITHDRAWN_AT_ONCE", 2)
+    body = {"content": "Hi", "channels": ["email"], "user_ids": [user.id for user in UserFactory.create_batch(5)]}
+    batches = [api.post("/notifications/bulk", body | bundle, expect=202)["id"] for _ in range(2)]
+    sweep(fanout.DUTY)
+    for batch in batches:
+        assert api.post(f"/notifications/bulk/{batch}/cancel", expect=200)["counts"]["cancelled"] == 5
+    fanout.fan_out()
+    assert Notification.objects.filter(status="cancelled").count() == 2
+
+    clock.advance(minutes=2)
+    sweep(sender_duty("email"))
+    assert mailbox.messages == []
+    assert set(Notification.objects.values_list("status", "reason")) == {("cancelled", "withdrawn")}
+
+
+def test_the_sweep_withdraws_all_of_a_large_cancelled_batch(api, clock, sweep, monkeypatch):
+    monkeypatch.setattr(fanout, "WITHDRAWN_AT_ONCE", 2)
+    body = {"content": "Hi", "channels": ["email"], "user_ids": [user.id for user in UserFactory.create_batch(5)]}
+    batch = api.post("/notifications/bulk", body | {"send_at": clock.ahead(days=1)}, expect=202)
+    sweep()
+    api.post(f"/notifications/bulk/{batch['id']}/cancel", expect=200)
+    sweep()
+    assert list(Notification.objects.values_list("status", "withdrawn")) == [("cancelled", True)] * 5
+    assert not fanout.waiting_parts().exists()

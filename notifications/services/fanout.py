@@ -16,14 +16,14 @@ from accounts.models import User
 from accounts.services.locks import lock_named_users
 from core import records
 from core.actors import Actor
-from core.db import bulk
+from core.db import bulk, sql
 from core.errors import Invalid
 from core.jobs import wake
 from core.jobs.batches import in_batches, process_due
 from core.observe import audit, logs
-from notifications import outbox
+from notifications import outbox, selectors
 from notifications.models import Batch, BatchPart, Notification
-from notifications.outbox import Draft, attachments, deduplication
+from notifications.outbox import Draft, attachments, deduplication, outcomes
 from notifications.outbox.reach import Reach
 from notifications.services.messages import check_deadline, check_draft
 from notifications.states import Status
@@ -33,6 +33,8 @@ from notifications.templating.rendering import BadTemplate
 DUTY = "notifications.fan_out"
 MAX_USERS = 100_000
 PART_SIZE = 1000
+WITHDRAWN_AT_ONCE = 500  # Messages of a cancelled batch, in one transaction.
+WHY_CANCELLED = "Its batch was cancelled."
 SHARED = (
     *("channels", "category", "priority", "template", "variables", "wording", "entities", "data", "event_id"),
     *("attachments", "reply_to", "cc", "bcc", "fallback", "window"),
@@ -176,6 +178,9 @@ def fan_out() -> int:
 
 def _expand(parts: list[BatchPart], now: datetime) -> None:
     for part in parts:
+        if part.batch.cancelled_at:
+            _withdraw_some(part, now)
+            continue
         pairs = [(UUID(user_id), own) for user_id, own in part.recipients]
         users = User.objects.filter(id__any=[user_id for user_id, _ in pairs], deleted_at__isnull=False)
         deleted = set(users.values_list("id", flat=True))
@@ -194,25 +199,47 @@ def cancel_batch(batch_id: UUID, *, actor: Actor) -> Cancellation:
     # This waits for a part that is being expanded, so its messages are withdrawn too.
     parts, _ = batch.parts.all().delete()
     rows = Notification.objects.filter(source_id=batch.id)
-    withdrawn_before = rows.filter(withdrawn=True).count()
-    withdrawn = outbox.withdraw([batch.id], "Its batch was cancelled.")
-    counts = rows.aggregate(
-        stopped=Count("id", filter=Q(withdrawn=True)),
-        gone=Count("id", filter=Q(sent_at__isnull=False) | Q(status=Status.PROCESSING)),
-    )
-    if not parts and counts["stopped"] == withdrawn_before:
+    ids = _next_to_withdraw(batch)
+    if not (parts or ids):
         return Cancellation(batch, False, "It has already gone, so there was nothing left to cancel.")
     batch.cancelled_at = timezone.now()
     batch.save(update_fields=["cancelled_at"])
-    audit.record(actor, "cancelled", batch, withdrawn=withdrawn)
+    if len(ids) < WITHDRAWN_AT_ONCE:
+        outbox.withdraw([batch.id], WHY_CANCELLED)
+    else:  # A part with no recipients has the sweep withdraw them. Until it has, `cancelled_among` holds them back.
+        _store_part(batch, [])
+        wake(DUTY)
+    counts = rows.aggregate(
+        withdrawn=Count("id", filter=Q(status__in=[Status.PENDING, Status.CANCELLED])),
+        gone=Count("id", filter=Q(sent_at__isnull=False) | Q(status=Status.PROCESSING)),
+    )
+    audit.record(actor, "cancelled", batch, withdrawn=counts["withdrawn"])
     too_late = f"It was too late for {counts['gone']:,} of its messages, which had already gone."
     return Cancellation(batch, True, too_late if counts["gone"] else "")
+
+
+def cancelled_among(batch_ids: set[UUID]) -> list[UUID]:
+    return [key for (key,) in sql.select_values(Batch, ("id",), "id = ANY(%s) AND cancelled_at IS NOT NULL", batch_ids)]
+
+
+def _next_to_withdraw(batch: Batch) -> list[UUID]:
+    return list(outcomes.could_go(selectors.about([batch.id])).values_list("id", flat=True)[:WITHDRAWN_AT_ONCE])
+
+
+def _withdraw_some(part: BatchPart, now: datetime) -> None:
+    if ids := _next_to_withdraw(part.batch):
+        outcomes.withdraw(Notification.objects.filter(id__any=ids), WHY_CANCELLED)
+        BatchPart.objects.filter(id=part.id).update(due_at=now)  # To the back of the queue.
+    else:
+        part.delete()
 
 
 def progress(batch: Batch) -> dict[str, Any]:
     waiting = batch.parts.aggregate(users=Sum("size"))["users"] or 0
     rows = Notification.objects.filter(source_id=batch.id)
     counts = Counter(dict(rows.values_list("status").annotate(Count("id"))))
+    if batch.cancelled_at:  # The sweep may not have reached them all.
+        counts[Status.CANCELLED] += counts.pop(Status.PENDING, 0)
     unsettled = counts[Status.PENDING] + counts[Status.PROCESSING]
     status = "cancelled" if batch.cancelled_at else "expanding" if waiting else "sending" if unsettled else "completed"
     return {"status": status, "users_waiting": waiting, "counts": {name: counts[name] for name in Status.values}}
