@@ -21,7 +21,8 @@ zone_moved = Signal()
 # `user_id`, `zone_name`: each receiver returns how many of the user's reminders are still to come in that zone.
 counting_reminders = Signal()
 
-# `user_ids`, `actor`: they are being deleted or erased, so whatever runs on their behalf must stop.
+# `user_ids`, `actor`: they are being deleted or erased, so whatever runs on their behalf must stop. With
+# `in_steps`, a receiver leaves what is `Holding.running` to the steps that follow.
 users_deleted = Signal()
 
 # `user_ids`, `actor`: they were active until now, so what waits for them will not be sent. Also sent on deletion.

@@ -7,12 +7,15 @@ from accounts.auth.sso import roles
 from accounts.hours import replanning
 from accounts.privacy import erasing
 from accounts.services.preferences import prune_mutes
+from accounts.services.users import finish_deletion
+from core.actors import Actor
 from core.db.sqlite.scrubbing import scrub
 from core.jobs import Duty, batches
 
 
 def prune() -> int:
     pruned = prune_logins() + prune_failures() + prune_mutes() + issuing.prune_links() + erasing.finish_erasure()
+    pruned += finish_deletion(Actor.sweep(erasing.DUTY))
     if not pruned:
         scrub()
     return pruned
@@ -20,7 +23,7 @@ def prune() -> int:
 
 DESCRIPTION = (
     "Deletes expired API logins, links, login failures and mutes, and what an erasure leaves in SQLite's file. "
-    "Finishes an erasure that was cut short."
+    "Finishes an erasure or a deletion that was cut short."
 )
 
 DUTIES = [

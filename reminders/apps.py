@@ -26,6 +26,7 @@ class RemindersConfig(AppConfig):
         from notifications.explain.upcoming import AgendaSource
         from notifications.outbox.groups import Personaliser
         from notifications.outbox.outcomes import status_changed
+        from notifications.outbox.stopping import StoppedSources
         from notifications.signals import text_received
         from notifications.templating.references import TemplateUse
         from notifications.webhooks.events import EventTypes
@@ -36,6 +37,7 @@ class RemindersConfig(AppConfig):
         from reminders.scheduling import messages
         from reminders.scheduling.rechecking import recheck_reminders_of
         from reminders.services import replanning
+        from reminders.services.cancelling import awaiting_cancellation
         from reminders.services.user_changes import cancel_all_of, count_in_zone, move_to_zone
 
         register_duties(*tasks.DUTIES)
@@ -50,6 +52,7 @@ class RemindersConfig(AppConfig):
             CategoryUse("reminders", selectors.any_in_category),
             GroupUse(Scope.REMINDER_READ, "reminders", lambda key: selectors.naming_groups([key])),
             Personaliser(messages.SOURCE, messages.finish_escalation),
+            StoppedSources(messages.SOURCE, awaiting_cancellation),
             Mutable("reminder", lambda actor: selectors.visible_reminders(actor, Scope.REMINDER_READ)),
             PersonAction(40, Scope.LEASE_READ, "Calendar", "admin:calendar"),
             PersonAction(20, Scope.REMINDER_WRITE, "Add a reminder", "admin:reminders_reminder_add"),

@@ -43,6 +43,7 @@ class User(Record, AbstractBaseUser):
     )  # Signed into their feed's link. Clearing it revokes that.
     erased_at = models.DateTimeField(null=True, editable=False)
     erasing_since = models.DateTimeField(null=True, editable=False)  # Only while an erasure in steps is unfinished.
+    deleting_since = models.DateTimeField(null=True, editable=False)  # The same for a deletion.
 
     objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
 
@@ -55,6 +56,7 @@ class User(Record, AbstractBaseUser):
             models.Index(fields=["phone_hash"], condition=Q(phone_hash__isnull=False), name="user_phone"),
             models.Index(fields=["name"], name="user_name"),
             models.Index(fields=["erasing_since"], condition=Q(erasing_since__isnull=False), name="user_erasing"),
+            models.Index(fields=["deleting_since"], condition=Q(deleting_since__isnull=False), name="user_deleting"),
         ]
 
     def __str__(self) -> str:

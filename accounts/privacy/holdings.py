@@ -48,6 +48,14 @@ class Holding:
         """Erase some of those, and all that is about them, in a transaction ahead of the erasure's own."""
         raise NotImplementedError
 
+    def running(self, user_id: UUID, limit: int | None = None) -> list[UUID]:
+        """The ids of the records that deleting this user has to stop, where there may be very many."""
+        return []
+
+    def stop_records(self, user_id: UUID, ids: Collection[UUID], actor: Actor) -> None:
+        """Stop some of those, in a transaction after the deletion's own."""
+        raise NotImplementedError
+
     def still_needed(self) -> Q:
         """The users whom `purge` must leave alone, however long they have been inactive."""
         return Q()

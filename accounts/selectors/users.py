@@ -9,6 +9,7 @@ from accounts.auth.scopes import Role, Scope
 from accounts.models import User
 from core import records
 from core.actors import Actor
+from core.db import sql
 from core.errors import NotFound
 from core.values.text import count_of
 
@@ -57,3 +58,8 @@ def administrator_ids() -> list[UUID]:
     """The active administrators. They get alerts, and notices that have no other recipient."""
     administrators = User.objects.filter(role=Role.ADMINISTRATOR, is_active=True, deleted_at=None)
     return list(administrators.order_by("id").values_list("id", flat=True))
+
+
+def being_deleted() -> set[UUID]:
+    """The deleted users whose reminders are still being cancelled. There are nearly always none."""
+    return {key for (key,) in sql.select_values(User, ("id",), "deleting_since IS NOT NULL")}

@@ -26,11 +26,16 @@ from accounts.auth.identity_provider import logs_in_by_external_id
 from accounts.auth.scopes import ROLE_SCOPES, Scope
 from accounts.auth.sessions import end_logins
 from accounts.models import User
+from accounts.privacy.holdings import holdings
+from accounts.selectors.users import being_deleted
 from core import records
 from core.actors import Actor
 from core.db import bulk
+from core.db.deadlocks import retry_deadlock
 from core.db.locks import fetch_exclusively
+from core.db.transactions import indexed_transaction
 from core.errors import Conflict, Forbidden, Invalid, Problem
+from core.jobs.pace import Pace
 from core.language.tags import clean_locale
 from core.observe import audit
 from core.records import Change, Edit
@@ -44,6 +49,7 @@ OWN_FIELDS = ("name", "timezone", "locale")
 CLEANERS = {"email": clean_email, "slack": clean_slack, "timezone": clean_zone, "locale": clean_locale}
 MAX_PASSWORD_LENGTH = 1000
 MAX_PASSWORDS = 10  # In one batch. Hashing each is slow by design, and the transaction is open meanwhile.
+MAX_AT_ONCE = 500  # Records that a deletion stops in its own transaction.
 
 
 def create_user(values: dict[str, Any], *, actor: Actor) -> User:
@@ -159,7 +165,10 @@ def change_own_password(password: str, *, actor: Actor) -> User:
 
 @transaction.atomic
 def delete_user(user_id: UUID, *, actor: Actor) -> None:
-    """Hide the user and stop their messages. Their history stays."""
+    """Hide the user and stop their messages. Their history stays.
+
+    Very many reminders are cancelled in steps after this transaction, so that other work goes on in between.
+    """
     actor.require(Scope.USER_WRITE)
     user = fetch_exclusively(User.objects.filter(deleted_at=None), user_id)  # See `accounts.services.locks`.
     require_rights_of(user, actor)
@@ -167,14 +176,34 @@ def delete_user(user_id: UUID, *, actor: Actor) -> None:
         raise Forbidden("You cannot delete yourself.")
     was_active = user.is_active
     user.deleted_at, user.is_active, user.username = timezone.now(), False, None
+    in_steps = sum(len(holding.running(user.id, MAX_AT_ONCE + 1)) for holding in holdings()) > MAX_AT_ONCE
+    if in_steps:
+        user.deleting_since = user.deleted_at
+        transaction.on_commit(lambda: retry_deadlock(lambda: _stop_in_steps(user.id, actor)))
     user.revise()
     user.save()
     user.logins.all().delete()
     user.devices.all().delete()
-    signals.users_deleted.send(User, user_ids=[user.id], actor=actor)
+    signals.users_deleted.send(User, user_ids=[user.id], actor=actor, in_steps=in_steps)
     if was_active:
         signals.users_deactivated.send(User, user_ids=[user.id], actor=actor)
     audit.record(actor, "deleted", user)
+
+
+def finish_deletion(actor: Actor) -> int:
+    """Take up a deletion whose process may have died. If it has not, the two share the work."""
+    user_ids = being_deleted()
+    for user_id in user_ids:
+        _stop_in_steps(user_id, actor)
+    return len(user_ids)
+
+
+def _stop_in_steps(user_id: UUID, actor: Actor) -> None:
+    for holding in holdings():
+        for batch in Pace().batches(holding.running(user_id)):
+            with indexed_transaction():
+                holding.stop_records(user_id, batch, actor)
+    User.objects.filter(id=user_id).update(deleting_since=None)
 
 
 def lock_user(user_id: UUID, actor: Actor) -> User:

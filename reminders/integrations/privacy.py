@@ -17,6 +17,7 @@ from notifications.integrations.privacy import forget_sources
 from reminders.calendars.keys import Key
 from reminders.models import Confirmation, ErasedAttendee, Occurrence, Reminder
 from reminders.models.reminders import WITH_RECIPIENTS
+from reminders.services.cancelling import cancel_for_deletion
 
 
 class Reminders(Holding):
@@ -57,6 +58,12 @@ class Reminders(Holding):
         own = set(ids) - others
         _destroy(Reminder.objects.filter(id__any=own), own)
         forget_sources(own)
+
+    def running(self, user_id: UUID, limit: int | None = None) -> list[UUID]:
+        return sorted(ids_of(Reminder.objects.filter(user=user_id)[:limit]))
+
+    def stop_records(self, user_id: UUID, ids: Collection[UUID], actor: Actor) -> None:
+        cancel_for_deletion(Reminder.objects.filter(id__any=ids), actor)
 
 
 def _destroy(live: QuerySet[Reminder], ids: set[UUID]) -> None:

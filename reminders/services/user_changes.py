@@ -15,13 +15,12 @@ from core.db.locks import BY_ID
 from core.jobs import wake_for
 from core.jobs.batches import in_batches
 from core.values.localtime import to_local, to_utc, zone
-from notifications.outbox import groups
-from reminders.models import Reminder, Status
+from reminders.models import Reminder
 from reminders.scheduling import hours, planning
 from reminders.scheduling.firing import DUTY
 from reminders.scheduling.timetable import TICK, Timetable, read_exclusion
 from reminders.selectors import unfinished_reminders
-from reminders.services.cancelling import cancel_locked
+from reminders.services.cancelling import cancel_for_deletion
 from reminders.services.reminders import update_reminders
 
 PLACE_FIELDS = ["personal", "skipped_until", "next_at", "status", "due_at", "finished_at"]
@@ -84,13 +83,7 @@ def _keep_place(reminder: Reminder, before: Reminder, has_fired: bool, now: date
         reminder.next_at = min(filter(None, firings), default=None)
 
 
-def cancel_all_of(user_ids: Collection[UUID], actor: Actor, **kwargs: object) -> None:
+def cancel_all_of(user_ids: Collection[UUID], actor: Actor, in_steps: bool = False, **kwargs: object) -> None:
     """Cancel the reminders of users who are being deleted. Otherwise a rule would go on firing for nobody."""
-    now = timezone.now()
-    rows = Reminder.objects.filter(user__any=user_ids).order_by(BY_ID).select_for_update(no_key=True)
-    # Finished ones too: one that is being resumed or moved must be waited for.
-    named = list(rows.values_list("id", "recipient_groups", "escalate_to_group"))
-    if with_groups := [key for key, first, second in named if first or second]:
-        groups.stop(with_groups)
-    for reminders in in_batches(list(rows.exclude(status__in=[Status.COMPLETED, Status.CANCELLED]))):
-        cancel_locked(reminders, "The reminder's user was deleted.", actor, now)
+    if not in_steps:
+        cancel_for_deletion(Reminder.objects.filter(user__any=user_ids), actor)
