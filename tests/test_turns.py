@@ -9,6 +9,7 @@ from psycopg.errors import DeadlockDetected
 
 from accounts.models import User
 from accounts.privacy import erasing
+from accounts.services import users
 from accounts.tasks import prune
 from core.models import AuditEntry
 from notifications import outbox
@@ -20,7 +21,7 @@ from notifications.states import Priority, sender_duty
 from reminders.integrations.privacy import Reminders
 from reminders.models import Reminder
 from reminders.scheduling.firing import fire_due_reminders
-from tests.factories import UserFactory
+from tests.factories import SETUP, UserFactory
 
 
 def waiting(user, seconds, count=1, **options):
@@ -123,3 +124,41 @@ def test_the_sweep_withdraws_all_of_a_large_cancelled_batch(api, clock, sweep, m
     sweep()
     assert list(Notification.objects.values_list("status", "withdrawn")) == [("cancelled", True)] * 5
     assert not fanout.waiting_parts().exists()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_deleting_a_user_cancels_many_reminders_in_steps(api, clock, owner, outsider, monkeypatch):
+    remind(api, owner, clock.ahead(minutes=1), 3)
+    remind(api, outsider, clock.ahead(minutes=1))
+    monkeypatch.setattr(users, "MAX_AT_ONCE", 2)
+    api.delete(f"/users/{owner.id}", expect=204)
+    assert set(Reminder.objects.values_list("user", "status")) == {(owner.id, "cancelled"), (outsider.id, "active")}
+    assert User.objects.get(id=owner.id).deleting_since is None
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_deletion_that_is_cut_short_tells_nobody_and_finishes_by_itself(
+    api, clock, owner, outsider, sweep, mailbox, monkeypatch
+):
+    shared = {"user_id": owner.id, "title": "Hi", "recipients": [outsider.id], "recurrence": "daily"}
+    for minutes in (1, 2, 60):
+        api.post("/reminders", shared | {"trigger_time": clock.ahead(minutes=minutes)}, expect=201)
+    clock.advance(minutes=1)
+    fire_due_reminders()
+    written = Notification.objects.count()
+    assert Notification.objects.filter(user=outsider, status="pending").exists()
+    monkeypatch.setattr(users, "MAX_AT_ONCE", 2)
+    with monkeypatch.context() as patch:
+        patch.setattr(Reminders, "stop_records", lambda *args: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            users.delete_user(owner.id, actor=SETUP)
+    api.get(f"/users/{owner.id}", expect=404)
+
+    clock.advance(minutes=1)
+    sweep()
+    assert list(Notification.objects.values_list("status", flat=True)) == ["cancelled"] * written
+    assert mailbox.messages == []
+    assert Reminder.objects.filter(status="active").count() == 2
+    prune()
+    assert not Reminder.objects.filter(status="active").exists()
+    assert User.objects.get(id=owner.id).deleting_since is None

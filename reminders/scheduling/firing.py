@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from accounts.selectors.users import being_deleted
 from core.actors import Actor
 from core.db import bulk
 from core.jobs import batches
@@ -20,6 +21,7 @@ from reminders.scheduling import hours, messages
 from reminders.scheduling.first_message import FirstMessage, first_messages
 from reminders.scheduling.planning import plan_repeat, settle, stop_repeating
 from reminders.scheduling.timetable import Firing, Timetable, last_useful_moment
+from reminders.services.cancelling import cancel_for_deletion
 
 DUTY = "reminders.fire"
 
@@ -44,6 +46,11 @@ def next_due(horizon: datetime) -> datetime | None:
 
 
 def _fire(reminders: list[Reminder], now: datetime) -> None:
+    if deleted := being_deleted():
+        leaving = {each.id for each in reminders if each.user_id in deleted and each.status != Status.COMPLETED}
+        cancel_for_deletion(Reminder.objects.filter(id__any=leaving), _ACTOR)
+        if not (reminders := [each for each in reminders if each.id not in leaving]):
+            return
     running = [each for each in reminders if each.status != Status.COMPLETED]  # The others are only looked at again.
     followed_up = any(each.repeat_minutes or each.snoozed_until or each.acknowledged_at for each in reminders)
     firsts = first_messages([each for each in reminders if each.awaited_id], now) if followed_up else {}
