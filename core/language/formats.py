@@ -3,6 +3,7 @@
 English keeps Duebell's own style, and does not load Babel. Nothing that is written here is ever read back.
 """
 
+from collections.abc import Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from functools import lru_cache
@@ -72,6 +73,21 @@ def in_units(count: int, unit: str) -> str:
 def duration(seconds: int) -> str:
     """Exactly, in the largest unit that divides it."""
     return in_units(*durations.exact_units(seconds))
+
+
+def join_units(parts: Sequence[str], locale: "Locale") -> str:
+    """As in "1 hour, 30 minutes".
+
+    Babel's `format_list` fails, or repeats a part, where a language inherits some of its patterns, as German does.
+    """
+    patterns: dict[str, str] = {}
+    for style in ("standard", "unit-short", "unit"):
+        patterns.update(locale.list_patterns.get(style, {}))
+    joints = ["2"] if len(parts) == 2 else ["start", *["middle"] * (len(parts) - 3), "end"]
+    text = parts[0]
+    for joint, part in zip(joints, parts[1:], strict=False):
+        text = patterns[joint].format(text, part)
+    return text
 
 
 def number(value: int) -> str:

@@ -112,7 +112,6 @@ def money_filter(value: Any, currency: str) -> str:
 
 def duration_filter(value: Any) -> str:
     """Seconds, exactly: 5400 is "1 hour, 30 minutes"."""
-    from babel.lists import format_list
     from babel.units import format_unit
 
     left = round(abs(_decimal(value)))
@@ -121,7 +120,7 @@ def duration_filter(value: Any) -> str:
         count, left = divmod(left, size)
         if count or (size == 1 and not parts):
             parts.append(format_unit(count, f"duration-{unit}", locale=_locale()))
-    return format_list(parts, "unit", _locale())
+    return formats.join_units(parts, _locale())
 
 
 def plural_filter(value: Any, one: str | None = None, other: str | None = None, **forms: str) -> str:
