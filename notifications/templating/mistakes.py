@@ -16,6 +16,9 @@ CAUSES = {
     r"unexpected end of input, expected end of block": (
         r"something is left open. Each {% if %} needs an {% endif %}, and each {% for %} an {% endfor %}"
     ),
+    r"unexpected `:`, expected end of variable block": (
+        r"a colon cannot stand here. A filter takes its values in brackets, as in {{ total|money('EUR') }}"
+    ),
     r"unexpected .*, expected end of variable block": (
         r"a {{ is not closed with }}, or holds more than one name. A variable's name has no spaces"
     ),

@@ -6,6 +6,7 @@ import pytest
     [
         ("{{ name }", "a {{ is not closed with }}."),
         ("{{ first name }}", "A variable's name has no spaces"),
+        ("{{ due | date: '%Y' }}", "takes its values in brackets"),
         ("{% if paid }}", "a {% is not closed with %}"),
         ("{% if paid %}Thanks", "needs an {% endif %}"),
         ("{% endfor %}", "has no {% for %} to close"),
