@@ -112,6 +112,9 @@ class TemplateViewSet(ApiViewSet):
         """Create or replace a template by name. The body's `channel` and `locale` say which version it is."""
         if self.body.setdefault("name", name) != name:
             raise Invalid("The name in the body is not the one in the path.", field="name")
+        for field in ("channel", "locale"):
+            if field in request.query_params:  # As for reading. Passing over it would replace another version.
+                raise Invalid(f"Give the {field} in the body, and not in the address.", field=field)
         template, is_new = editing.put_template(self.body, actor=self.actor)
         if not is_new:
             self.check_object_permissions(request, template)  # A refusal undoes the change.

@@ -122,3 +122,11 @@ def test_a_link_and_a_wrong_folder_are_refused(folder):
     (folder / "templates/invoice.sms.de.html").symlink_to(folder / "categories/billing.yaml")
     with pytest.raises(CommandError, match="symbolic link"):
         output_of("pull_templates", folder, "--yes")
+
+
+@pytest.mark.parametrize("query", [{"locale": "de"}, {"channel": "sms"}])
+def test_a_version_named_in_the_address_does_not_replace_the_general_one(api, query):
+    api.put("/templates/name/hello", {"content": "One"}, expect=201)
+    refused = api.put("/templates/name/hello", {"content": "Eins"}, expect=400, **query)
+    assert "in the body" in refused["error"]["message"]
+    assert api.get("/templates/name/hello", expect=200)["content"] == "One"
