@@ -99,7 +99,8 @@ def as_problem(error: Exception) -> errors.Problem | None:
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     if request.path.startswith("/api/"):
-        return problem_response(errors.NotFound("No such route or object. Routes have no trailing slash."))
+        hint = "Routes have no trailing slash." if request.path.endswith("/") else "/api/docs lists the routes."
+        return problem_response(errors.NotFound(f"No such route or object. {hint}"))
     return defaults.page_not_found(request, exception)
 
 

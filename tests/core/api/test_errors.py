@@ -104,3 +104,8 @@ def test_a_callers_request_id_is_kept_if_it_is_plain(api, given, kept):
 def test_a_missing_page_outside_the_api_is_html(client, db):
     response = client.get("/nowhere")
     assert (response.status_code, response["Content-Type"]) == (404, "text/html; charset=utf-8")
+
+
+@pytest.mark.parametrize(("path", "hint"), [("/users/", "trailing slash"), ("/templates/invoice", "/api/docs")])
+def test_an_unknown_route_gets_the_hint_that_fits(api, path, hint):
+    assert hint in api.get(path, expect=404)["error"]["message"]
