@@ -87,3 +87,21 @@ def test_reminders_and_policies_name_a_group_on_their_forms_and_show_on_its_page
         assert "group The staff" in console.get(url).text
         assert url in console.get(Group.objects.get().get_absolute_url()).text
     assert reminder.title in console.get(staff[0].get_absolute_url()).text
+
+
+def test_the_preview_names_all_the_values_that_a_template_still_needs(api, console, staff):
+    template = {"name": "bill", "subject": "{{ number }}", "content": "{{ user.name }}: {{ total }} by {{ due }}"}
+    api.post("/templates", template, expect=201)
+    letter = LETTER | {"template_name": "bill", "template_variables": '{"total": 5}'}
+    assert "these labels: due, number." in console.post(f"{SEND}preview", letter).text
+
+
+def test_a_written_message_with_a_placeholder_is_warned_of(console, staff):
+    assert "Only a template fills" in console.post(SEND, LETTER | {"content": "Dear {{ user.name }}"}).text
+    assert "Only a template fills" not in console.post(SEND, LETTER).text
+
+
+def test_an_empty_group_is_named_as_the_reason_that_nobody_is_chosen(api, console):
+    api.put("/groups/staff", {}, expect=201)
+    for page in (SEND, f"{SEND}preview"):
+        assert "This group has no active members." in console.post(page, LETTER).text

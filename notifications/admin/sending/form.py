@@ -30,6 +30,9 @@ from notifications.models.templates import MAX_SUBJECT_LENGTH, MAX_TEXT_LENGTH
 from notifications.outbox import Draft, attachments
 from notifications.services.fanout import PART_SIZE
 from notifications.templating.built_in import built_in_templates
+from notifications.templating.rendering import renderer
+
+GIVEN_BY_DUEBELL = {"user", "bundle", "delivery_channel", "range", "dict", "namespace"}
 
 
 def _templates() -> list[tuple[str, str]]:
@@ -58,7 +61,10 @@ class SendForm(ExtrasForm):
         label="Message", required=False, max_length=MAX_TEXT_LENGTH, widget=forms.Textarea({"rows": 8})
     )
     kept = KeptFilesField(label="Attached", required=False, coerce=UUID, widget=forms.CheckboxSelectMultiple)
-    attachments = FilesField(label="Add files", help_text="For email and the inbox. Up to 10 MB in all.")
+    attachments = FilesField(
+        label="Add files",
+        help_text="For email and the inbox. Up to 10 MB in all. The preview has them once you review.",
+    )
     channels = ChannelsField(label="Send by")
     fallback = FallbackField()
     category = forms.ModelChoiceField(
@@ -109,6 +115,16 @@ class SendForm(ExtrasForm):
         elif values.get("to") == "people" and values.get("people"):
             users = values["people"]
         return users.filter(is_active=True, deleted_at=None)
+
+    @property
+    def why_nobody(self) -> str:
+        return "This group has no active members." if self.group_name else "Nobody among those is active."
+
+    def missing_values(self) -> list[str]:
+        """The variables that the chosen template uses, in any of its versions, and that have no row yet."""
+        versions = MessageTemplate.objects.filter(name=self.cleaned_data["template_name"], deleted_at=None)
+        used = {name for each in versions for name in renderer(each.subject, each.content, each.html).variables}
+        return sorted(used - GIVEN_BY_DUEBELL - set(self.cleaned_data["template_variables"]))
 
     def recipient_ids(self) -> Iterator[UUID]:
         keys: QuerySet[User, Any] = self.recipients.values_list("pk", named=True)

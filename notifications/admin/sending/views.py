@@ -1,5 +1,6 @@
 """Writing to many people: the form, its preview, a test, and the question before it goes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -33,6 +34,7 @@ from notifications.services.messages import check_draft, send
 from notifications.states import Priority
 
 PREVIEWED = 10  # The recipients whose message can be looked at.
+PLACEHOLDER = re.compile(r"\{\{\s*\w")
 
 
 def send_view(request: HttpRequest) -> HttpResponse:
@@ -95,13 +97,15 @@ def _send_test(request: HttpRequest, form: SendForm) -> None:
 def _question(request: HttpRequest, form: SendForm) -> dict[str, Any] | None:
     """What to ask before it goes, or None once the answer is yes for this many people."""
     if not (count := form.recipients.count()):
-        raise Invalid("Nobody among those is active, so there is nobody to send this to.", field="to")
+        raise Invalid(f"{form.why_nobody} There is nobody to send this to.", field="to")
     if request.POST.get("confirmed") == str(count):
         return None
     draft = form.draft(next(form.recipient_ids()))
     check_draft(draft)
     outbox.prepare([draft], strict=True)
     warnings = fanout.warnings_about(draft, form.recipient_ids())
+    if any(PLACEHOLDER.search(words) for words in draft.wording.values()):
+        warnings.append("Words in {{ }} will be sent just as they are. Only a template fills them in.")
     if count > 1 and (draft.cc or draft.bcc):
         warnings.append(f"Each address for copies gets up to {count:,} emails: one for each person.")
     return {"count": count, "people": count_of(count, "person", "people"), "at": draft.send_at, "warnings": warnings}
@@ -120,14 +124,14 @@ def _preview(request: HttpRequest) -> dict[str, Any]:
     form.is_valid()
     people = list(form.recipients.order_by("id")[:PREVIEWED])
     shown: dict[str, Any] = {"count": form.recipients.count(), "people": people}
-    if not people or form.errors:
-        return shown | {"hint": next(iter(form.errors.values()), ["Nobody among those is active."])[0]}
+    if form.errors or not people:
+        return shown | {"hint": next(iter(form.errors.values()))[0] if form.errors else form.why_nobody}
     person = next((each for each in people if str(each.id) == request.POST.get("shown")), people[0])
     try:
         draft = form.draft(person.id)
         rows: list[Notification] = outbox.prepare([draft], strict=True)
     except Problem as problem:
-        return shown | {"problem": problem.message}
+        return shown | {"problem": problem.message, "missing": form.missing_values()}
     reach = Reach([person.id])
     ways = [(row, reach.why_not(person.id, draft.category, [row.channel])) for row in rows]
     email = next((row for row in rows if row.channel == Channel.EMAIL), None)
