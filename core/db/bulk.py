@@ -26,7 +26,7 @@ FEW = 2  # Up to this many rows, prepared statements cost less than `executemany
 MANY = 10  # For fewer rows than this, COPY's extra round trip, or a statement of their own, costs more than it saves.
 COPY_ROWS = 500  # The server stores these while the next are encrypted and encoded.
 MAX_VARIABLES = 1000  # For one list. SQLite takes 32,766 in a statement, unless it was built for more.
-SQLITE_BLANKS = {str: "''", bytes: "x''", int: "0", bool: "0"}
+SQLITE_BLANKS = {str: "''", bytes: "x''", int: "0", bool: "0", type(None): "NULL"}
 ARRAY_AS_JSON = {UUID, str, int, bool, date, type(None)}
 PLAIN_FIELDS = (models.CharField, models.TextField, models.IntegerField, models.BooleanField)
 
@@ -106,15 +106,13 @@ def _insert(alias: str, model: type[models.Model], columns: Iterable[Sequence[An
     target = f'"{model._meta.db_table}" ({", ".join(_quoted(fields))})'
     many = len(column) >= MANY
     if many and db.vendor == "postgresql":
-        types, rows = [_type(field, db) for field in fields], zip(*lazy, strict=True)
+        types, rows = [_postgresql_type(field, db.alias) for field in fields], zip(*lazy, strict=True)
         with db.writing_behind():
             for _ in range(0, len(column), COPY_ROWS):
                 db.copy_rows(target, types, islice(rows, COPY_ROWS))
     else:
-        values = list(map(list, lazy))
-        slots = [_sqlite_slot(column) if many else "%s" for column in values]
-        bound = (column for column, slot in zip(values, slots, strict=True) if slot == "%s")
-        _execute(db, f"INSERT INTO {target} VALUES ({', '.join(slots)})", list(zip(*bound, strict=True)))  # noqa: S608
+        slots, bound = _slots(list(map(list, lazy)))
+        _execute(db, f"INSERT INTO {target} VALUES ({', '.join(slots)})", bound)  # noqa: S608
 
 
 @cache
@@ -122,10 +120,18 @@ def _adapters(model: type[models.Model], vendor: str) -> list[tuple[Field, Adapt
     return [(field, _adapter(field, vendor)) for field in model._meta.concrete_fields]
 
 
-def _sqlite_slot(column: Sequence[Any]) -> str:
-    """A column that is blank in every row is written into the statement. Many are, and binding a value is slow."""
-    blank = SQLITE_BLANKS.get(type(column[0]))
-    return blank if blank and not column[0] and _is_constant(column) else "%s"
+def _slots(columns: Sequence[Sequence[Any]]) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """Each column's place in a statement, and the rows of values to bind. With `MANY` rows, this is for SQLite only.
+
+    A column that is blank in every row is then written into the statement. Many are, and binding a value is slow.
+    """
+    slots, bound = [], []
+    for column in columns:
+        blank = len(column) >= MANY and not column[0] and _is_constant(column) and SQLITE_BLANKS.get(type(column[0]))
+        slots.append(blank or "%s")
+        if not blank:
+            bound.append(column)
+    return slots, list(zip(*bound, strict=True))
 
 
 def update(objects: Sequence[models.Model], names: Iterable[str]) -> None:
@@ -137,21 +143,30 @@ def update(objects: Sequence[models.Model], names: Iterable[str]) -> None:
     fields: list[Any] = [*map(meta.get_field, names), meta.pk]
     columns = [_adapt(field, column, db) for field, column in zip(fields, _columns(objects, fields), strict=True)]
     *targets, key = _quoted(fields)
-    if db.vendor != "postgresql" or len(objects) == 1:
-        assignments = ", ".join(f"{target} = %s" for target in targets)
-        statement = f'UPDATE "{meta.db_table}" SET {assignments} WHERE {key} = %s'  # noqa: S608
-        _execute(db, statement, list(zip(*columns, strict=True)))
+    if db.vendor == "postgresql" and len(objects) > 1:
+        _update_from_arrays(db, meta.db_table, fields, columns)
         return
-    # A column that is the same in every row goes once; the others go as arrays.
+    if len(objects) >= MANY and all(map(_is_constant, columns[:-1])):
+        slots, where = ["%s"] * len(targets), "IN (SELECT value FROM json_each(%s))"
+        bound = [(*(column[0] for column in columns[:-1]), orjson.dumps(columns[-1]).decode())]
+    else:
+        (slots, bound), where = _slots(columns), "= %s"
+    assignments = ", ".join(f"{target} = {slot}" for target, slot in zip(targets, slots, strict=False))
+    _execute(db, f'UPDATE "{meta.db_table}" SET {assignments} WHERE {key} {where}', bound)  # noqa: S608
+
+
+def _update_from_arrays(db: Any, table: str, fields: Sequence[Field], columns: Sequence[Sequence[Any]]) -> None:
+    """A column that is the same in every row goes once, and the others go as arrays. The last one is the key."""
+    *targets, key = _quoted(fields)
     shared, arrays = {}, {}
     for target, field, column in zip([*targets, key], fields, columns, strict=True):
         if target != key and _is_constant(column):
             shared[target] = column[0]
         else:
-            arrays[target] = (f"%s::{_type(field, db)}[]", _array(column))
+            arrays[target] = (f"%s::{_postgresql_type(field, db.alias)}[]", _array(column))
     assignments = ", ".join(f"{target} = {'%s' if target in shared else 'v.' + target}" for target in targets)
     db.write(
-        f'UPDATE "{meta.db_table}" AS t SET {assignments} '  # noqa: S608
+        f'UPDATE "{table}" AS t SET {assignments} '  # noqa: S608
         f"FROM unnest({', '.join(cast for cast, _ in arrays.values())}) AS v({', '.join(arrays)}) "
         f"WHERE t.{key} = v.{key}",
         [*shared.values(), *(values for _, values in arrays.values())],
@@ -176,7 +191,7 @@ def delete(model: type[models.Model], name: str, values: Iterable[Any]) -> int:
 def _any_of(column: str, field: Field, wanted: Iterable[Any], db: Any) -> tuple[str, Sequence[Any]]:
     values = _adapt(field, list(wanted), db)
     if db.vendor == "postgresql":
-        return f"{column} = ANY(%s::{_type(field, db)}[])", [_array(values)]
+        return f"{column} = ANY(%s::{_postgresql_type(field, db.alias)}[])", [_array(values)]
     if len(values) > MAX_VARIABLES:
         return f"{column} IN (SELECT value FROM json_each(%s))", [orjson.dumps(values).decode()]  # noqa: S608
     return f"{column} IN ({', '.join(['%s'] * len(values))})", values
@@ -237,8 +252,9 @@ def _quoted(fields: Sequence[Field]) -> list[str]:
     return [f'"{field.column}"' for field in fields]
 
 
-def _type(field: Field, db: Any) -> str:
-    return str(field.db_type(db)).partition("(")[0]
+@cache
+def _postgresql_type(field: Field, alias: str) -> str:
+    return str(field.db_type(connections[alias])).partition("(")[0]
 
 
 def _columns(objects: Sequence[models.Model], fields: Sequence[Field]) -> Iterator[tuple[Any, ...]]:

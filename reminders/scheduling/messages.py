@@ -57,7 +57,12 @@ def send(
     bulk.insert([occurrence for _, occurrence in fired])
     silent = {reminder.user_id for reminder, occurrence in fired if occurrence.kind == Kind.ESCALATION}
     names = dict(User.objects.filter(id__any=silent).values_list("id", "name")) if silent else {}
-    drafts = [draft for each in fired for draft in _drafts(*each, names, unreached, early.get(each[1].id, ()))]
+    drafts: list[Draft] = []
+    by_event: dict[str, Fired] = {}
+    for each in fired:
+        shared = _shared(*each, names, unreached)
+        by_event[shared["event_id"]] = each
+        drafts += _drafts(*each, shared, early.get(each[1].id, ()) if early else ())
     sends = [_to_groups(*each, keys, names, unreached) for each in fired if (keys := groups_told(*each))]
     if early:
         ahead = [(reminder, occurrence) for reminder, occurrence in fired if occurrence.id in early]
@@ -72,7 +77,6 @@ def send(
         for row in rows:
             if why := whys.get(row.event_id):
                 _make_sure_it_says(row, why)
-    by_event = {str(occurrence.id): (reminder, occurrence) for reminder, occurrence in fired}
     for row in rows:
         reminder, occurrence = by_event[row.event_id]
         if row.content and row.user_id == reminder.user_id and occurrence.kind != _MANUAL:
@@ -183,13 +187,9 @@ def _shared(
 
 
 def _drafts(
-    reminder: Reminder,
-    occurrence: Occurrence,
-    names: Mapping[UUID, str],
-    unreached: Mapping[UUID, str],
-    early: Sequence[Early],
+    reminder: Reminder, occurrence: Occurrence, shared: dict[str, Any], early: Sequence[Early]
 ) -> Iterator[Draft]:
-    shared, told = _shared(reminder, occurrence, names, unreached), audience(reminder, occurrence)
+    told = audience(reminder, occurrence)
     if occurrence.kind == Kind.ESCALATION:
         yield from (
             Draft(user_id=each, actions=[_link(wording.DONE, DONE_LINK, occurrence, each)], **shared) for each in told

@@ -7,7 +7,7 @@ and requests would wait until its whole backlog was done.
 import sqlite3
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from django.db import OperationalError
@@ -20,8 +20,14 @@ WRITES = ("INSERT", "UPDATE", "DELETE", "VACUUM", "PRAGMA wal_checkpoint")
 
 write_lock = FairSemaphore()
 
+
+@lru_cache(maxsize=1024)  # Rows that were written together share most of their times.
+def _read_time(stored: bytes) -> datetime:
+    return datetime.fromisoformat(f"{stored.decode()}Z")
+
+
 # In place of Django's converter, whose two general parsers are a tenth of the cost of a sweep.
-sqlite3.register_converter("datetime", lambda stored: datetime.fromisoformat(f"{stored.decode()}Z"))
+sqlite3.register_converter("datetime", _read_time)
 
 
 class DatabaseOperations(operations.DatabaseOperations):
