@@ -8,7 +8,6 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from core.db import sql
 from core.values.spans import gaps_between
 from leases.models import Lease, LeaseRequest, NoticePolicy, Pool, Resource
 from leases.models.leases import booked_until
@@ -47,11 +46,6 @@ def members(resource_type: str) -> QuerySet[Resource]:
     return Resource.objects.filter(IN_A_POOL, type=resource_type)
 
 
-def load_members(resource_type: str) -> list[Resource]:
-    """`members` as a prepared statement. Every request and release reads them, and building the query costs more."""
-    return sql.select(Resource, 'type = %s AND t."exclusive" AND deleted_at IS NULL', resource_type)
-
-
 def waiting(pool: Pool, now: datetime) -> QuerySet[LeaseRequest]:
     """The pool's queue, first come first."""
     not_lapsed = Q(lapses_at=None) | Q(lapses_at__gt=now)
@@ -65,9 +59,8 @@ def open_bookings(resource_ids: Iterable[UUID]) -> QuerySet[Lease]:
 def free_spans(resource_ids: Iterable[UUID], now: datetime) -> dict[UUID, list[Span]]:
     """The gaps between each resource's bookings from now on, earliest first."""
     ids, booked = set(resource_ids), defaultdict(list)
-    columns = ("resource", "starts_at", "ends_at", "reserved_until")
-    where = 'resource_id = ANY(%s) AND ended_at IS NULL AND t."exclusive"'
-    for key, start, end, reserved in sql.select_values(Lease, columns, where, ids) if ids else ():
+    rows = open_bookings(ids).values_list("resource", "starts_at", "ends_at", "reserved_until")
+    for key, start, end, reserved in rows if ids else ():
         booked[key].append((start or EARLIEST, booked_until(end, reserved, now) or LATEST))
     return {key: list(gaps_between(booked[key], now, LATEST)) for key in ids}
 
@@ -86,7 +79,7 @@ class Board:
 
     def __init__(self, pool: Pool, now: datetime) -> None:
         self.pool, self.now = pool, now
-        self.members = sorted(load_members(pool.type), key=lambda resource: (resource.name, resource.id))
+        self.members = sorted(members(pool.type), key=lambda resource: (resource.name, resource.id))
         self.in_service = [resource for resource in self.members if resource.in_service]
         self.policies = Policies(resource.policy_id for resource in self.members)
         self.gaps = free_spans((resource.id for resource in self.in_service), now)

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from core.actors import Actor
-from core.db import bulk, sql
+from core.db import bulk
 from core.db.transactions import indexed_transaction
 from core.jobs import batches, wake_for
 from core.observe import audit
@@ -43,12 +43,8 @@ def serve_pools(
     `held` are resources whose locks the caller has.
     """
     lock_pools()
-    if len(types) == 1 and not every:
-        pools = sql.select(Pool, "type = %s OR (held_by_quota AND %s) ORDER BY id", *types, quota_freed)
-    else:
-        wanted = Q(type__in=types) | Q(held_by_quota=True) if quota_freed else Q(type__in=types)
-        pools = list(Pool.objects.filter(Q() if every else wanted).order_by("id"))
-    for pool in pools:
+    wanted = Q(type__in=types) | Q(held_by_quota=True) if quota_freed else Q(type__in=types)
+    for pool in Pool.objects.filter(Q() if every else wanted).order_by("id"):
         serve(pool, held=held)
 
 
@@ -117,8 +113,8 @@ def _next_look(pool: Pool, now: datetime) -> datetime | None:
 
 def _has_unswept_ends(now: datetime) -> bool:
     """The clock alone can free a resource or a quota, a moment before the sweep serves the queue."""
-    unswept = f"ended_at IS NULL AND ends_at <= %s AND state <> '{Status.GRACE}' ORDER BY ends_at LIMIT 1"
-    return bool(sql.select_values(Lease, ("id",), unswept, now))
+    unswept = Lease.objects.filter(ended_at=None, ends_at__lte=now).exclude(state=Status.GRACE)
+    return unswept.order_by("ends_at").values_list("id").first() is not None  # The order holds it to that index.
 
 
 def _mark_members(board: Board) -> bool:

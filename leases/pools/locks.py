@@ -12,7 +12,7 @@ from uuid import UUID
 
 from accounts.models import User
 from core.db import sql
-from core.db.locks import SKIP_LOCKED, advisory_lock
+from core.db.locks import advisory_lock
 from leases.models import Resource
 
 
@@ -22,7 +22,7 @@ def lock_pools() -> None:
 
 def try_lock_resources(ids: Iterable[UUID]) -> dict[UUID, Resource]:
     """Those that no other transaction holds."""
-    rows = sql.select(Resource, "id = ANY(%s)", set(ids), lock=SKIP_LOCKED)
+    rows = Resource.objects.filter(id__any=set(ids)).select_for_update(no_key=True, skip_locked=True)
     return {resource.id: resource for resource in rows}
 
 

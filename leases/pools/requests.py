@@ -14,7 +14,7 @@ from accounts.auth.scopes import Scope
 from accounts.services.locks import lock_named_users
 from core import records
 from core.actors import Actor
-from core.db import bulk, sql
+from core.db import bulk
 from core.errors import Conflict, Forbidden, Invalid
 from core.jobs.batches import delete_batch
 from core.observe import audit
@@ -22,7 +22,7 @@ from leases import terms
 from leases.models import Lease, LeaseRequest, Pool, RequestStatus
 from leases.pools import messages
 from leases.pools.admission import check_not_too_far_ahead
-from leases.pools.board import Board, Criteria, load_members, waiting
+from leases.pools.board import Board, Criteria, members, waiting
 from leases.pools.granting import close, lapsing, serve
 from leases.pools.locks import lock_pools
 from leases.pools.planning import Forecast, Queue
@@ -57,9 +57,7 @@ def create_request(values: dict[str, Any], *, actor: Actor) -> LeaseRequest:
     request = _read(values, actor)
     _check_possible(request, values["resource_type"], actor)
     lock_pools()
-    (pool,) = sql.select(Pool, "type = %s", values["resource_type"]) or [
-        Pool.objects.create(type=values["resource_type"])
-    ]
+    pool, _ = Pool.objects.get_or_create(type=values["resource_type"])
     if request.self_service and _waiting_for(request.holder_id) >= MAX_OWN_WAITING:
         raise Conflict(f"You already have {MAX_OWN_WAITING} requests waiting.", code="too_many_requests")
     pool.last_number += 1
@@ -69,8 +67,7 @@ def create_request(values: dict[str, Any], *, actor: Actor) -> LeaseRequest:
     bulk.insert([request])
     audit.record(actor, "created", request)
     serve(pool, newcomer=request)
-    [outcome] = sql.select_values(LeaseRequest, ("state", "closed_at", "lease_id"), "id = %s", request.id)
-    request.state, request.closed_at, request.lease_id = outcome
+    request.refresh_from_db(fields=["state", "closed_at", "lease"])
     if request.closed_at is None:
         messages.announce_requests(pool, [request])
     return request
@@ -112,7 +109,7 @@ def _read(values: dict[str, Any], actor: Actor) -> LeaseRequest:
 
 def _check_possible(request: LeaseRequest, resource_type: str, actor: Actor) -> None:
     """Refuse what no resource could grant even if it were free, since it would wait for ever."""
-    resources = load_members(resource_type) if resource_type else []
+    resources = list(members(resource_type)) if resource_type else []
     if not resources:
         known = visible_resources(actor, Scope.LEASE_READ).filter(exclusive=True).exclude(type="").order_by("type")
         names = ", ".join(known.values_list("type", flat=True).distinct()[:20])

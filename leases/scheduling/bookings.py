@@ -15,6 +15,7 @@ from accounts.auth.scopes import Scope
 from accounts.models import User
 from core.actors import Actor
 from core.errors import Conflict
+from core.values.spans import gaps_between
 from leases import phrases
 from leases.models import Lease, Resource
 from leases.models.leases import booked_until
@@ -155,13 +156,8 @@ def _next_gaps(resource: Resource, start: datetime, now: datetime) -> tuple[list
 
 
 def _gaps(bookings: Iterable[Booking], start: datetime, end: datetime | None) -> list[Gap]:
-    """Between sorted bookings that all overlap the period."""
-    gaps: list[Gap] = []
-    for booking in bookings:
-        if booking.start > start:
-            gaps.append((start, booking.start))
-        start = booking.end
-    return [*gaps, (start, end)] if start < (end or LATEST) else gaps
+    gaps = gaps_between(((booking.start, booking.end) for booking in bookings), start, end or LATEST)
+    return [(begins, None if ends == LATEST else ends) for begins, ends in gaps]
 
 
 def free_periods(resource: Resource, start: datetime, end: datetime | None, shortest: int = 0) -> list[Gap]:
@@ -170,7 +166,7 @@ def free_periods(resource: Resource, start: datetime, end: datetime | None, shor
         return []
     rows = resource.leases.filter(overlapping(start, end), exclusive=True).values_list(*lookups.COLUMNS)
     now = timezone.now()
-    periods = _gaps(sorted(Booking.from_row(row, now) for row in rows) if resource.exclusive else [], start, end)
+    periods = _gaps((Booking.from_row(row, now) for row in rows) if resource.exclusive else [], start, end)
     return [(begins, ends) for begins, ends in periods if ends is None or (ends - begins).total_seconds() >= shortest]
 
 

@@ -16,7 +16,7 @@ from accounts.models import User
 from accounts.services.locks import lock_named_users
 from core import records
 from core.actors import Actor
-from core.db import bulk, sql
+from core.db import bulk
 from core.errors import Invalid
 from core.jobs import wake
 from core.jobs.batches import in_batches, process_due
@@ -219,7 +219,7 @@ def cancel_batch(batch_id: UUID, *, actor: Actor) -> Cancellation:
 
 
 def cancelled_among(batch_ids: set[UUID]) -> list[UUID]:
-    return [key for (key,) in sql.select_values(Batch, ("id",), "id = ANY(%s) AND cancelled_at IS NOT NULL", batch_ids)]
+    return list(Batch.objects.filter(id__any=batch_ids, cancelled_at__isnull=False).values_list("id", flat=True))
 
 
 def _next_to_withdraw(batch: Batch) -> list[UUID]:

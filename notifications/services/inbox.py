@@ -78,7 +78,7 @@ def arrivals(after: int) -> list[tuple[UUID, UUID, int]]:
 
 def by_user(ids: set[UUID]) -> dict[UUID | None, list[Notification]]:
     found = defaultdict(list)
-    for row in sql.select(Notification, "id = ANY(%s) ORDER BY inbox_position", ids) if ids else ():
+    for row in Notification.objects.filter(id__any=ids).order_by("inbox_position") if ids else ():
         found[row.user_id].append(row)
     return found
 
