@@ -26,7 +26,7 @@ from core.db.sqlite.scrubbing import scrub_after_commit
 from core.db.transactions import indexed_reads, indexed_transaction
 from core.errors import Forbidden
 from core.jobs.batches import in_batches
-from core.jobs.pace import Pace
+from core.jobs.sizing import BatchSizer
 from core.models import AuditEntry, IdempotencyRecord, ImportSource, Upload, UploadPart
 from core.models.writes import BY_A_PERSON
 from core.observe import audit
@@ -96,7 +96,7 @@ def _erase_in_steps(user_id: UUID, actor: Actor) -> None:
     with indexed_reads():
         _erase_stored_answers({str(key) for _, ids in records for key in ids})
     for holding, ids in records:
-        for batch in Pace().batches(ids):
+        for batch in BatchSizer().batches(ids):
             with indexed_transaction():
                 holding.erase_records(user_id, batch)
     with transaction.atomic():  # The whole erasure, which finds whatever was written meanwhile.

@@ -35,7 +35,7 @@ from core.db.deadlocks import retry_deadlock
 from core.db.locks import fetch_exclusively
 from core.db.transactions import indexed_transaction
 from core.errors import Conflict, Forbidden, Invalid, Problem
-from core.jobs.pace import Pace
+from core.jobs.sizing import BatchSizer
 from core.language.tags import clean_locale
 from core.observe import audit
 from core.records import Change, Edit
@@ -200,7 +200,7 @@ def finish_deletion(actor: Actor) -> int:
 
 def _stop_in_steps(user_id: UUID, actor: Actor) -> None:
     for holding in holdings():
-        for batch in Pace().batches(holding.running(user_id)):
+        for batch in BatchSizer().batches(holding.running(user_id)):
             with indexed_transaction():
                 holding.stop_records(user_id, batch, actor)
     User.objects.filter(id=user_id).update(deleting_since=None)

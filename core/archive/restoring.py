@@ -24,7 +24,7 @@ from core.db.transactions import indexed_transaction
 from core.errors import Conflict, NoSuchRow, NotFound, Problem
 from core.jobs.batches import in_batches
 from core.jobs.collector import collector_paused
-from core.jobs.pace import Pace
+from core.jobs.sizing import BatchSizer
 from core.models import Record
 from core.models.archive import ArchivedRecord, Mention, Reprieve
 from core.observe import audit
@@ -50,9 +50,9 @@ def restore_all(
 ) -> Iterator[tuple[list[UUID], dict[UUID, Problem]]]:
     """Restore any number in the order of their ids. Each batch commits by itself, and gives its ids and refusals."""
     ids: QuerySet[Any, Any] = entries.values_list("pk", named=True)
-    pace = Pace()
+    sizer = BatchSizer()
     for found in keyset.batches(ids, WINDOW, after=after):
-        for batch in pace.batches([row.pk for row in found]):
+        for batch in sizer.batches([row.pk for row in found]):
             refusals = retry_deadlock(partial(_restore_batch, batch, actor))
             # One that is no longer archived has come back with another.
             yield batch, {key: problem for key, problem in refusals.items() if not isinstance(problem, NotFound)}

@@ -1,8 +1,13 @@
-"""Keeping Python's cycle collector out of a batch."""
+"""The two ways in which Python's cycle collector is held back."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+
+def exempt_loaded_objects() -> None:
+    """Call it once the program is loaded. Collections then pass its objects by, and forked processes share them."""
+    gc.freeze()
 
 
 @contextmanager

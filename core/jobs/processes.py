@@ -1,6 +1,5 @@
 """Running one job in several processes, so that it can use every core."""
 
-import gc
 import logging
 import multiprocessing
 import os
@@ -14,6 +13,7 @@ from types import FrameType
 
 from django.db import connections
 
+from core.jobs.collector import exempt_loaded_objects
 from core.observe import metrics, tracing
 
 logger = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ def supervise(job: Callable[[], None], count: int) -> None:
     global sharing
     sharing = count
     connections.close_all()
-    gc.freeze()  # What is loaded now stays shared with the children, and out of their collections.
+    exempt_loaded_objects()
     if count == 1:
         run_observed(job)
         return

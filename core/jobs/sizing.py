@@ -17,7 +17,7 @@ SMALLEST = 20
 T = TypeVar("T")
 
 
-class Pace:
+class BatchSizer:
     """Serves one job. A row may cost twenty times as much as another, as a lease with years of rent does."""
 
     def __init__(self, largest: int = BATCH_SIZE) -> None:

@@ -1,6 +1,5 @@
 """The base of Duebell's management commands."""
 
-import gc
 import json
 import os
 from argparse import ArgumentParser
@@ -16,6 +15,7 @@ from core.actors import Actor
 from core.crypto.keys import keep_announcing_key, require_known_keys, verify_keys
 from core.db.schema import migrations_are_applied
 from core.errors import Problem
+from core.jobs.collector import exempt_loaded_objects
 from core.observe import metrics
 from core.observe.logs import as_request
 from core.values.text import count_of
@@ -103,7 +103,7 @@ class ChangingCommand(DuebellCommand):
         parser.add_argument("--json", action="store_true", help="Print the summary as one JSON object.")
 
     def run_from_argv(self, argv: list[str]) -> None:
-        gc.freeze()  # What is loaded by now need not be gone through again.
+        exempt_loaded_objects()
         self.in_own_process = True
         super().run_from_argv(argv)
 

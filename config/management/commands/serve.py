@@ -1,4 +1,3 @@
-import gc
 from argparse import ArgumentParser
 from typing import Any
 
@@ -11,6 +10,7 @@ from config import server
 from core.crypto.keys import verify_keys
 from core.db.schema import migrations_are_applied
 from core.jobs import DUTIES
+from core.jobs.collector import exempt_loaded_objects
 from core.jobs.processes import run_observed
 from core.jobs.runner import runner
 from core.management.base import DuebellCommand
@@ -49,7 +49,7 @@ class Command(DuebellCommand):
             lines.append(f"Create the administrator (this link works once): {link}")
 
         def start() -> None:
-            gc.freeze()
+            exempt_loaded_objects()
             runner.start(list(DUTIES), ticks_itself=lambda: True)
             self.stdout.write("\n".join([*lines, f"Data: {settings.DATA_DIR}"]))
             self.stdout.flush()

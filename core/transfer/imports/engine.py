@@ -13,7 +13,7 @@ from core.db.transactions import indexed_reads, indexed_transaction
 from core.errors import Problem
 from core.jobs.batches import in_batches
 from core.jobs.collector import collector_paused
-from core.jobs.pace import Pace
+from core.jobs.sizing import BatchSizer
 from core.models import ImportSource
 from core.observe import audit
 from core.transfer.imports import rejects
@@ -87,7 +87,7 @@ def run_import(
     if write_changes:
         write_changes(csv_header())
 
-    done, read, pace = 0, reading.records.picker(), Pace(batch_rows())
+    done, read, sizer = 0, reading.records.picker(), BatchSizer(batch_rows())
     while unchanged:
         with collector_paused():
             numbers, passed_over = unchanged.next_batch(repeats.repeated)
@@ -95,7 +95,7 @@ def run_import(
         result.unchanged += passed_over
         for item in items if options.answers else ():
             item.answer = options.answers.get(str(item.number)) or options.answers.get(ALL_ROWS, "")
-        for part in pace.batches(items):
+        for part in sizer.batches(items):
             changes = write_batch(importer, source, likely, part, result)
             if changes and write_changes:
                 write_changes(csv_rows(changes))

@@ -78,7 +78,7 @@ def test_the_number_of_queries_does_not_grow_with_the_batch(ended, api):
 
 def test_the_admin_asks_and_then_restores_all_that_the_list_matches_in_steps(ended, api, console, monkeypatch):
     monkeypatch.setattr("core.admin.history.restoring.STEP_SECONDS", 0)
-    monkeypatch.setattr("core.jobs.pace.BATCH_SIZE", 10)
+    monkeypatch.setattr("core.jobs.sizing.BATCH_SIZE", 10)
     rival = book_again(api, ended[1])
     form = {"action": "restore", "select_across": "1", "_selected_action": ended[0]}
     page = console.post(f"{PAGE}?kind=lease", form)

@@ -5,7 +5,7 @@ from django.db import connection, transaction
 
 from core.db.sqlite import turns
 from core.db.transactions import give_way
-from core.jobs import pace
+from core.jobs import sizing
 
 
 class Stopwatch:
@@ -21,7 +21,7 @@ class Stopwatch:
 @pytest.fixture
 def stopwatch(monkeypatch):
     monkeypatch.setattr(turns, "time", watch := Stopwatch())
-    monkeypatch.setattr(pace, "time", watch)
+    monkeypatch.setattr(sizing, "time", watch)
     return watch
 
 
@@ -38,11 +38,11 @@ def test_bulk_work_pauses_only_while_another_connection_writes_and_not_for_ever(
     assert stopwatch.now == 0
 
 
-@pytest.mark.parametrize(("seconds_each", "size"), [(0.00001, 1000), (0.005, 50), (1, pace.SMALLEST)])
+@pytest.mark.parametrize(("seconds_each", "size"), [(0.00001, 1000), (0.005, 50), (1, sizing.SMALLEST)])
 def test_batches_are_as_large_as_their_time_allows(db, stopwatch, monkeypatch, seconds_each, size):
-    monkeypatch.setitem(pace.TARGET, connection.vendor, 0.2501)
+    monkeypatch.setitem(sizing.TARGET, connection.vendor, 0.2501)
     batches = []
-    for batch in pace.Pace(1000).batches(range(3250)):
+    for batch in sizing.BatchSizer(1000).batches(range(3250)):
         stopwatch.sleep(seconds_each * len(batch))
         batches.append(batch)
     assert [item for batch in batches for item in batch] == list(range(3250))
