@@ -80,6 +80,23 @@ def test_an_erasure_that_is_cut_short_has_shut_the_user_out_and_finishes_by_itse
 
 
 @pytest.mark.django_db(transaction=True)
+def test_a_user_who_is_being_erased_reminds_nobody(
+    api, clock, owner, outsider, sweep, mailbox, monkeypatch
+):
+    shared = {"user_id": owner.id, "title": "Hi", "recipients": [outsider.id], "trigger_time": clock.ahead(minutes=1)}
+    api.post("/reminders", shared, expect=201)
+    monkeypatch.setattr(erasing, "MAX_AT_ONCE", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(Reminders, "erase_records", lambda *args: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            erasing.erase_person(owner.id, actor=SETUP)
+    clock.advance(minutes=1)
+    fire_due_reminders()
+    sweep(sender_duty("email"))
+    assert (mailbox.messages, Notification.objects.count()) == ([], 0)
+
+
+@pytest.mark.django_db(transaction=True)
 def test_a_deadlock_in_an_erasures_steps_does_not_repeat_what_has_committed(api, clock, owner, monkeypatch):
     remind(api, owner, clock.ahead(minutes=1), 3)
     monkeypatch.setattr(erasing, "MAX_AT_ONCE", 2)

@@ -61,5 +61,6 @@ def administrator_ids() -> list[UUID]:
 
 
 def being_deleted() -> set[UUID]:
-    """The deleted users whose reminders are still being cancelled. There are nearly always none."""
-    return {key for (key,) in sql.select_values(User, ("id",), "deleting_since IS NOT NULL")}
+    """The deleted users whose reminders are still being cancelled or erased. There are nearly always none."""
+    unfinished = ("deleting_since IS NOT NULL", "erasing_since IS NOT NULL")
+    return {key for (key,) in sql.select_values(User, ("id",), unfinished)}

@@ -27,7 +27,6 @@ from accounts.auth.scopes import ROLE_SCOPES, Scope
 from accounts.auth.sessions import end_logins
 from accounts.models import User
 from accounts.privacy.holdings import holdings
-from accounts.selectors.users import being_deleted
 from core import records
 from core.actors import Actor
 from core.db import bulk
@@ -192,7 +191,7 @@ def delete_user(user_id: UUID, *, actor: Actor) -> None:
 
 def finish_deletion(actor: Actor) -> int:
     """Take up a deletion whose process may have died. If it has not, the two share the work."""
-    user_ids = being_deleted()
+    user_ids = list(User.objects.filter(deleting_since__isnull=False).values_list("id", flat=True))
     for user_id in user_ids:
         _stop_in_steps(user_id, actor)
     return len(user_ids)
