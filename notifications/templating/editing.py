@@ -150,7 +150,7 @@ def _check(template: MessageTemplate) -> None:
     same = live_templates().filter(name=template.name, channel=template.channel, locale=template.locale)
     if same.exclude(id=template.id).exists():
         raise Conflict("There is already a template with this name for this channel and language.", field="name")
-    renderer(template.subject, template.content, template.html)
+    renderer(template.subject, template.content, template.html).check_filters()
     if template.name in built_in_templates():
         try:
             preview(template, {})  # A slip here would fail every message of its kind.

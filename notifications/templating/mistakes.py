@@ -50,6 +50,11 @@ def describe(part: str, source: str, error: TemplateError | BadValue) -> Mistake
         return Mistake(part, error.line, f"{where} needs `{name}` (line {error.line}), which was not given.", name)
     if error.kind == "OutOfFuel":
         return Mistake(part, None, f"{where} takes too much work to fill in.")
-    detail = error.detail or error.kind
+    return explain(part, error.line, error.detail or error.kind)
+
+
+def explain(part: str, line: int | None, detail: str) -> Mistake:
+    """`detail` is in the engine's words."""
     plain = (match.expand(words) for pattern, words in CAUSES.items() if (match := re.fullmatch(pattern, detail)))
-    return Mistake(part, error.line, f"{where} has a mistake in line {error.line}: {next(plain, detail)}.")
+    sentence = f"The template's {PART_NAMES[part]} has a mistake in line {line}: {next(plain, detail)}."
+    return Mistake(part, line, sentence)

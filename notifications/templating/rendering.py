@@ -12,7 +12,7 @@ from core.language.speaking import Phrase
 from notifications.models.templates import MAX_HTML_LENGTH, MAX_SUBJECT_LENGTH, MAX_TEXT_LENGTH
 from notifications.templating import filters
 from notifications.templating.filters import BadValue, Reader
-from notifications.templating.mistakes import Mistake, describe
+from notifications.templating.mistakes import Mistake, describe, explain
 
 FUEL = 50_000  # Stops a runaway template within milliseconds, and is enough for a table of several hundred rows.
 MAX_LENGTHS = {"subject": MAX_SUBJECT_LENGTH * 2, "content": MAX_TEXT_LENGTH * 2, "html": MAX_HTML_LENGTH * 2}
@@ -21,6 +21,11 @@ ANYONE = Reader()
 _TAG = r"(?:\{%(?![-+]?\s*raw\b)(?:(?!%\}).){0,2000}%\}|\{#(?:(?!#\}).){0,2000}#\})"
 _RAW_TEXT = r"\{%[-+]?\s*raw\s*[-+]?%\}.*?(?=\{%[-+]?\s*endraw|\Z)"
 _RAW_TEXT_OR_TAG_LINE = re.compile(rf"({_RAW_TEXT})|^[ \t]*((?:{_TAG}[ \t]*)+)\r?\n", re.MULTILINE | re.DOTALL)
+# Each of these also matches to the end of the text, so that none of them ever backtracks.
+_STRING = r"""(?:"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?)"""
+_CODE = rf"\{{[{{%](?:{_STRING}|.)*?(?:[%}}]\}}|\Z)"
+_RAW_TEXT_COMMENT_OR_CODE = re.compile(rf"{_RAW_TEXT}|\{{#.*?(?:#\}}|\Z)|({_CODE})", re.DOTALL)
+_STRING_OR_FILTER = re.compile(rf"{_STRING}|(?:\||\{{%[-+]?\s*filter\b)\s*(\w+)", re.DOTALL)
 _HOLD_NO_NULLS = {str, Phrase, int, float, bool}
 _ASKS_ABOUT_NULL = re.compile(r"\b(?:[nN]one|tojson)\b")
 
@@ -53,7 +58,7 @@ class Renderer:
                 self._environment.add_template(part, source)
                 self.variables |= self._environment.undeclared_variables_in_template(part)
             except TemplateError as error:
-                raise self._refusal(part, error, field=part) from None
+                raise _refusal(describe(part, source, error), field=part) from None
         self.needs_recipient = "user" in self.variables or any(map(filters.NEEDS_ZONE.search, self._sources.values()))
 
     def paths(self) -> set[str]:
@@ -61,28 +66,37 @@ class Renderer:
         find = self._environment.undeclared_variables_in_template
         return {path for part in self._sources for path in find(part, nested=True)}
 
+    def check_filters(self) -> None:
+        """Refuse a filter that does not exist. The engine finds one only when a message comes to that line."""
+        for part, source in self._sources.items():
+            for code in _RAW_TEXT_COMMENT_OR_CODE.finditer(source):
+                for used in _STRING_OR_FILTER.finditer(source, *code.span(1)) if code[1] else ():
+                    if used[1] and not self._environment.eval_expr("name is filter", name=used[1]):
+                        line = source.count("\n", 0, used.start(1)) + 1
+                        raise _refusal(explain(part, line, f"filter {used[1]} is unknown"), field=part)
+
     def render(self, variables: Mapping[str, Any], reader: Reader = ANYONE) -> dict[str, str]:
         """The "subject", "text" and "html" of a message, for those that the template has."""
         filters.reader.set(reader)
         variables, rendered = {name: variables[name] for name in self.variables if name in variables}, {}
         if not (self._sees_nulls or _HOLD_NO_NULLS.issuperset(map(type, variables.values()))):
             variables = _blank_nulls(variables)
-        for part in self._sources:
+        for part, source in self._sources.items():
             try:
                 text = self._environment.render_template(part, **variables).strip()
             except (TemplateError, BadValue) as error:
-                raise self._refusal(part, error, field="template_variables") from None
+                raise _refusal(describe(part, source, error), field="template_variables") from None
             if len(text) > MAX_LENGTHS[part]:
                 message = f"The template's {part} comes to more than {MAX_LENGTHS[part]:,} characters."
                 raise BadTemplate(message, field="template_variables")
             rendered["text" if part == "content" else part] = text
         return rendered
 
-    def _refusal(self, part: str, error: TemplateError | BadValue, *, field: str) -> BadTemplate:
-        mistake = describe(part, self._sources[part], error)
-        refusal = BadTemplate(mistake.sentence, field=field)
-        refusal.mistake = mistake
-        return refusal
+
+def _refusal(mistake: Mistake, *, field: str) -> BadTemplate:
+    refusal = BadTemplate(mistake.sentence, field=field)
+    refusal.mistake = mistake
+    return refusal
 
 
 def _without_tag_lines(source: str) -> str:
