@@ -11,7 +11,6 @@ from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from core.jobs.batches import in_batches
 from core.transfer.tables.amounts import currency_sign
 from core.transfer.tables.cells import NO_VALUE, Cell, as_text, quoted
 from core.transfer.tables.conventions import CONVENTIONS, Column, settle
@@ -54,7 +53,7 @@ class Records:
         self.notes = [open_ends_note(column.name, column.open_ends) for column in columns if column.open_ends]
 
     def __iter__(self) -> Iterator[Record]:
-        return chain.from_iterable(map(_Reader(self._table, self._columns), in_batches(self._table.rows())))
+        return chain.from_iterable(map(_Reader(self._table, self._columns), _in_batches(self._table.rows())))
 
     def picker(self) -> Callable[[Sequence[int]], list[Record]]:
         """A function that gives the records of the rows with these numbers, which must rise from call to call."""
@@ -80,7 +79,7 @@ def records(
 ) -> Records:
     """Look at every row to settle how dates and amounts are written, or raise; then give a record for each row."""
     columns = [Column(field, name, table.columns.index(name)) for field in fields if (name := mapping.get(field.name))]
-    for rows in in_batches(row for row in table.rows() if not row.fault):
+    for rows in _in_batches(row for row in table.rows() if not row.fault):
         for column in columns:
             if column.field.many:
                 parts = [(row.number, part) for row in rows for part in column.field.split(row.cells[column.index])]
@@ -90,6 +89,11 @@ def records(
     settle(columns, CONVENTIONS["date"], date_order)
     settle(columns, CONVENTIONS["amount"], decimal_mark)
     return Records(table, columns)
+
+
+def _in_batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    """Not the one in `core.jobs`, as this package loads without Django's apps."""
+    return iter(lambda: list(islice(rows, 500)), [])
 
 
 class _Reader:

@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 from copy import deepcopy
 from datetime import date, datetime
 from itertools import product
@@ -29,8 +30,9 @@ def names_in_babel():
 
 
 def test_the_table_of_names_is_that_of_cldr():
-    with multiprocessing.get_context("spawn").Pool(1) as pool:  # Away from what other tests left in Babel's cache.
-        expected = pool.apply(names_in_babel)
+    # Away from what other tests left in Babel's cache.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        expected = pool.submit(names_in_babel).result()
     assert json.loads(CLDR_MONTHS.read_bytes()) == expected, f"Run: python -m {__name__}"
 
 
