@@ -80,9 +80,7 @@ def test_an_erasure_that_is_cut_short_has_shut_the_user_out_and_finishes_by_itse
 
 
 @pytest.mark.django_db(transaction=True)
-def test_a_user_who_is_being_erased_reminds_nobody(
-    api, clock, owner, outsider, sweep, mailbox, monkeypatch
-):
+def test_a_user_who_is_being_erased_reminds_nobody(api, clock, owner, outsider, sweep, mailbox, monkeypatch):
     shared = {"user_id": owner.id, "title": "Hi", "recipients": [outsider.id], "trigger_time": clock.ahead(minutes=1)}
     api.post("/reminders", shared, expect=201)
     monkeypatch.setattr(erasing, "MAX_AT_ONCE", 0)
