@@ -18,7 +18,7 @@ from notifications.delivery.settling import conclude, settle
 from notifications.outbox import reporting
 from notifications.states import sender_duty
 
-CLAIM_AHEAD = 0.5  # Seconds of work. It bounds how long an urgent message waits behind a backlog.
+CLAIM_AHEAD = 0.2  # Seconds of work. It bounds how long an urgent message waits behind a backlog.
 MIN_CLAIM_SIZE = 64
 POLL = 0.05
 # A claimed message that has not left by then goes back, so that no claim lapses and no decision grows old.
