@@ -41,7 +41,7 @@ def limit_anonymous(request: HttpRequest, route: str, headers: dict[str, str]) -
 
 def _spend(caller: object, policy: str, rate: tuple[int, int], headers: dict[str, str]) -> None:
     limit, window = rate
-    grant = counters.take(f"api:{policy}:{caller}", limit, window)
+    grant = counters.take_one(f"api:{policy}:{caller}", limit, window)
     wait = max(0.0, grant.resets_at - time.time())
     headers["RateLimit-Policy"] = f'"{policy}";q={limit};w={window}'
     headers["RateLimit"] = f'"{policy}";r={grant.remaining};t={math.ceil(wait)}'

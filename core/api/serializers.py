@@ -179,7 +179,11 @@ def _getters(cls: type[Output]) -> tuple[dict[str, Getter], list[tuple[str, Any]
 
 
 def _getter(name: str, field: Any) -> Getter:
-    return attrgetter(name) if field.source == name else lambda obj: get_attribute(obj, field.source_attrs)
+    if field.source == name:
+        return attrgetter(name)
+    if len(attrs := field.source_attrs) != 1:
+        return lambda obj: get_attribute(obj, attrs)
+    return lambda obj: get_attribute(obj, attrs) if callable(value := getattr(obj, attrs[0])) else value
 
 
 def _item_getter(field: Any) -> Getter:

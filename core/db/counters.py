@@ -2,13 +2,18 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Iterable, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import orjson
 
 from core.db.redis import with_redis
+
+AHEAD_SHARE = 0.001  # Of a limit: what one process takes at a time for `take_one`.
+MAX_AHEAD = 50
 
 # One JSON argument and one JSON reply, because the client spends more on each separate argument than Redis does.
 TAKE = """
@@ -48,6 +53,29 @@ Ask = tuple[str, int, int, int]
 
 def take(key: str, limit: int, window: int, amount: int = 1) -> Grant:
     return take_many([(key, limit, window, amount)])[0]
+
+
+def take_one(key: str, limit: int, window: int) -> Grant:
+    """For a caller that comes for one at a time. Under a high limit several are taken, to save trips to Redis.
+
+    The limit is never exceeded. It can be reached early, by what other processes still have in hand.
+    """
+    ahead = min(int(limit * AHEAD_SHARE), MAX_AHEAD)
+    if ahead < 2:
+        return take(key, limit, window)
+    in_hand = _in_hand(key, limit, window)
+    with suppress(IndexError):
+        while (grant := in_hand.pop()).resets_at <= time.time():
+            pass
+        return grant
+    granted, remaining, resets_at = take(key, limit, window, ahead)
+    in_hand.extend(Grant(1, remaining + others, resets_at) for others in range(granted - 1))
+    return Grant(min(granted, 1), remaining + max(granted - 1, 0), resets_at)
+
+
+@lru_cache(maxsize=1024)
+def _in_hand(key: str, limit: int, window: int) -> deque[Grant]:
+    return deque()
 
 
 def take_many(asks: Sequence[Ask]) -> list[Grant]:

@@ -1,10 +1,11 @@
 """These use the database fixture only so that they run twice: without Redis, and with it."""
 
 from concurrent.futures import ThreadPoolExecutor
+from uuid import uuid4
 
 import pytest
 
-from core.db.counters import LocalCounters, give_back, local_counters, take, take_many
+from core.db.counters import LocalCounters, give_back, local_counters, take, take_many, take_one
 from core.db.redis import redis_is_up
 from tests.support.servers import Redis
 
@@ -20,6 +21,21 @@ def test_a_window_grants_up_to_its_limit_and_then_opens_again(db, clock):
     ]
     clock.advance(seconds=1)
     assert take("a", 5, 60) == (1, 4, ends + 60)
+
+
+def test_a_high_limit_is_taken_ahead_and_still_counted_one_by_one(db, clock):
+    name, ends = f"caller {uuid4()}", clock.ahead(seconds=60).timestamp()
+    take(name, 5000, 60, 4988)
+    assert take_one(name, 5000, 60) == (1, 11, ends)
+    assert take(name, 5000, 60, 0).remaining == 7
+    assert [take_one(name, 5000, 60)[:2] for _ in range(12)] == [*((1, left) for left in range(10, -1, -1)), (0, 0)]
+
+
+def test_what_was_taken_ahead_ends_with_its_window(db, clock):
+    name = f"caller {uuid4()}"
+    take_one(name, 5000, 60)
+    clock.advance(seconds=60)
+    assert take_one(name, 5000, 60) == (1, 4999, clock.ahead(seconds=60).timestamp())
 
 
 def test_lowering_a_limit_grants_nothing_more(db):
