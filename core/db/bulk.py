@@ -125,9 +125,11 @@ def _slots(columns: Sequence[Sequence[Any]]) -> tuple[list[str], list[tuple[Any,
 
     A column that is blank in every row is then written into the statement. Many are, and binding a value is slow.
     """
+    if len(columns[0]) < MANY:
+        return ["%s"] * len(columns), list(zip(*columns, strict=True))
     slots, bound = [], []
     for column in columns:
-        blank = len(column) >= MANY and not column[0] and _is_constant(column) and SQLITE_BLANKS.get(type(column[0]))
+        blank = not column[0] and _is_constant(column) and SQLITE_BLANKS.get(type(column[0]))
         slots.append(blank or "%s")
         if not blank:
             bound.append(column)
