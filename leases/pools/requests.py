@@ -67,7 +67,7 @@ def create_request(values: dict[str, Any], *, actor: Actor) -> LeaseRequest:
     bulk.insert([request])
     audit.record(actor, "created", request)
     serve(pool, newcomer=request)
-    request.refresh_from_db(fields=["state", "closed_at", "lease"])
+    request.refresh_from_db(fields=["state", "closed_at", "lease_id"])
     if request.closed_at is None:
         messages.announce_requests(pool, [request])
     return request
