@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
-SQLITE_PYTEST ?= -m pytest
+QUICK_PYTEST ?= -m pytest
 WORKERS ?= auto
 BIN := $(VENV)/bin
 # The locks are complete, so there is nothing to resolve. Python compiles the modules that it needs as it loads them.
@@ -8,25 +8,29 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 # Workers take the tests in the order, and in the groups, that tests/conftest.py gives them.
 OPTIONS := -q --numprocesses $(WORKERS) --dist loadgroup --no-loadscope-reorder
+SLOW := acceptance or slow or public_data
 TRANSLATED := $(dir $(wildcard */locale))
 
 # Without bytecode, every start would compile Django again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run setup test test-quick test-sqlite test-postgresql lint lock translations
+.PHONY: run setup test test-quick test-slow test-sqlite test-postgresql lint lock translations
 
 run: $(VENV)/.base
 	@exec $(BIN)/duebell serve --demo $(ARGS)
 
 setup: $(VENV)/.dev
 
-test: test-sqlite test-postgresql
+test: test-quick test-slow test-postgresql
 
 test-quick: setup
-	TEST_DATABASE=sqlite $(BIN)/python -m pytest $(OPTIONS) -m "not (acceptance or slow or public_data)" $(ARGS)
+	TEST_DATABASE=sqlite $(BIN)/python $(QUICK_PYTEST) $(OPTIONS) -m "not ($(SLOW))" $(ARGS)
+
+test-slow: setup
+	TEST_DATABASE=sqlite $(BIN)/python -m pytest $(OPTIONS) -m "$(SLOW)" $(ARGS)
 
 test-sqlite: setup
-	TEST_DATABASE=sqlite $(BIN)/python $(SQLITE_PYTEST) $(OPTIONS) $(ARGS)
+	TEST_DATABASE=sqlite $(BIN)/python -m pytest $(OPTIONS) $(ARGS)
 
 test-postgresql: setup
 	@if $(BIN)/python -m tests.support.servers; then \

@@ -30,8 +30,8 @@ CHECKOUT = (sys.executable, str(ROOT / "manage.py"))
 WAYS = {"embedded": ("serve",), "cluster": ("web", "worker", "beat")}
 READY_LINES = {"worker": "Worker is ready", "beat": "Beat is ready"}
 # Nothing else is inherited, so that a developer's own settings never reach a test.
-INHERITED = ("PATH", "HOME", "LANG", "TMPDIR", "COVERAGE_PROCESS_CONFIG")
-PATIENCE = 90  # Seconds. A start under coverage, on a busy machine, takes many times as long as usual.
+INHERITED = ("PATH", "HOME", "LANG", "TMPDIR")
+PATIENCE = 90  # Seconds. A start on a busy machine takes many times as long as usual.
 
 
 class Http(requests.Session):
