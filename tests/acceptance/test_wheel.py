@@ -51,7 +51,7 @@ def test_the_installed_command_serves_its_pages_from_an_empty_folder(environment
     pip = [environment / "bin/python", "-m", "pip", "--quiet"]
     call(*pip, "install", "--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed", source)
     try:
-        with Installation(program=[environment / "bin/duebell"], COVERAGE_PROCESS_CONFIG="") as duebell:
+        with Installation(program=[environment / "bin/duebell"]) as duebell:
             assert re.fullmatch(r"\d+\.\d+\.\d+\n", duebell.run("--version").stdout)
             duebell.start()
             browser = duebell.browser()
