@@ -22,9 +22,10 @@ from core.jobs import wake
 from core.jobs.batches import in_batches, process_due
 from core.observe import audit, logs
 from notifications import outbox, selectors
+from notifications.delivery.providers.routing import Routes
 from notifications.models import Batch, BatchPart, Notification
 from notifications.outbox import Draft, attachments, deduplication, outcomes
-from notifications.outbox.reach import Reach
+from notifications.outbox.reach import OUTSIDE_INBOX, Reach
 from notifications.services.messages import check_deadline, check_draft
 from notifications.states import Status
 from notifications.templating.library import Library
@@ -104,15 +105,18 @@ def _store_part(batch: Batch, pairs: list[tuple[UUID, Mapping[str, Any]]]) -> No
 def warnings_about(draft: Draft, user_ids: Iterable[UUID]) -> list[str]:
     """Some people of a batch are always out of reach, and its counts show them. If all are, that is a mistake."""
     ids: list[UUID] = []
+    has_provider = any(map(Routes.load().serves_channel, draft.channels or OUTSIDE_INBOX))
     for ids in in_batches(user_ids):
         reach = Reach(ids)
         if any(reach.reaches(user_id, draft.category, draft.channels) for user_id in ids):
             return []
+        if not has_provider:  # The rest would fare no better.
+            break
     if not ids:
         return ["There is nobody to send this to."]
     where = "" if draft.channels else " outside the inbox"
     why_not = reach.why_not(ids[-1], draft.category, draft.channels)
-    return [f"As things are, nobody will be reached{where}. For the last of them: {why_not}"]
+    return [f"As things are, nobody will be reached{where}. For one of them: {why_not}"]
 
 
 def _deleted_among(user_ids: Iterable[UUID]) -> set[UUID]:

@@ -2,8 +2,10 @@
 
 import pytest
 
+from core.jobs.batches import BATCH_SIZE
+from notifications.outbox import Draft
 from notifications.outbox.reach import Reach
-from notifications.services import suppressions
+from notifications.services import fanout, suppressions
 from tests.factories import UserFactory, prefer
 from tests.support.commands import output_of
 
@@ -66,3 +68,10 @@ def test_a_message_for_later_that_could_not_go_now_is_saved_with_a_warning(api, 
     assert api.post("/notifications", body | {"channel": "sms"}, expect=201)["warnings"] == [
         "As things are, this will not reach them. SMS: they have no address."
     ]
+
+
+def test_without_a_provider_a_batchs_warning_reads_only_its_first_people(owner):
+    people = iter([owner.id] * 2 * BATCH_SIZE)
+    [warning] = fanout.warnings_about(Draft(user_id=owner.id, channels=["email"], category="general"), people)
+    assert warning.endswith("Email: no provider is set up.")
+    assert len(list(people)) == BATCH_SIZE
