@@ -27,7 +27,7 @@ Converter = Callable[[Any, Any, Any], Any]  # As `Field.from_db_value`.
 
 class Statement(NamedTuple):
     text: str
-    converters: list[tuple[int, Converter, Callable[[], Any]]]  # A column's position, and what makes its blank value.
+    converters: list[tuple[int, Converter, type]]  # A column's position, and what makes its blank value.
 
 
 def select(model: type[M], where: str, *params: Param, lock: str = "", **annotations: str) -> list[M]:
