@@ -9,7 +9,6 @@ from functools import partial
 from itertools import count
 from statistics import median
 
-import psycopg
 import requests
 
 from benchmarks.harness import (
@@ -92,8 +91,7 @@ def beside_last_release(ours, theirs, seconds):
     for duebell, holder in (ours, theirs):
         shared_creates(duebell, holder, 1)  # Every thread has then connected.
         Machine(duebell, holder).creates(1)
-        with psycopg.connect(duebell.postgresql.url, autocommit=True) as connection:
-            connection.execute("ANALYZE")  # Otherwise autovacuum would, at some moment between the rounds.
+        duebell.postgresql.run("ANALYZE")  # Otherwise autovacuum would, at some moment between the rounds.
     before, now = interleaved({RELEASE: partial(rates, *theirs), "now": partial(rates, *ours)}).values()
     for measure, old, new in zip(("Create, shared", "Create, exclusive", "Heartbeat"), before, now, strict=True):
         yield from against_release(measure, old, new, "req/s", at_least=3)

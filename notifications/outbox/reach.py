@@ -78,6 +78,9 @@ class Reach:
             return True
         return not all(self._obstacle(channel, user_id, category) for channel in channels)
 
+    def has_provider(self, channels: Sequence[str] = ()) -> bool:
+        return any(map(self._routes.serves_channel, channels or OUTSIDE_INBOX))
+
     def why_not(self, user_id: UUID, category: str, channels: Sequence[str] = ()) -> str:
         """The reason for each channel, or nothing where one of them reaches the user."""
         obstacles = self.obstacles(user_id, category, channels)

@@ -22,10 +22,9 @@ from core.jobs import wake
 from core.jobs.batches import in_batches, process_due
 from core.observe import audit, logs
 from notifications import outbox, selectors
-from notifications.delivery.providers.routing import Routes
 from notifications.models import Batch, BatchPart, Notification
 from notifications.outbox import Draft, attachments, deduplication, outcomes
-from notifications.outbox.reach import OUTSIDE_INBOX, Reach
+from notifications.outbox.reach import Reach
 from notifications.services.messages import check_deadline, check_draft
 from notifications.states import Status
 from notifications.templating.library import Library
@@ -105,12 +104,11 @@ def _store_part(batch: Batch, pairs: list[tuple[UUID, Mapping[str, Any]]]) -> No
 def warnings_about(draft: Draft, user_ids: Iterable[UUID]) -> list[str]:
     """Some people of a batch are always out of reach, and its counts show them. If all are, that is a mistake."""
     ids: list[UUID] = []
-    has_provider = any(map(Routes.load().serves_channel, draft.channels or OUTSIDE_INBOX))
     for ids in in_batches(user_ids):
         reach = Reach(ids)
         if any(reach.reaches(user_id, draft.category, draft.channels) for user_id in ids):
             return []
-        if not has_provider:  # The rest would fare no better.
+        if not reach.has_provider(draft.channels):  # The rest would fare no better.
             break
     if not ids:
         return ["There is nobody to send this to."]
