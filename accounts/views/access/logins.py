@@ -86,7 +86,7 @@ def let_in(request: HttpRequest, user: User, backend: str, destination: str) -> 
 
 
 def pending_user(request: HttpRequest) -> User | None:
-    """Who has just passed the first step in this session, unless their password has changed since."""
+    """Who has just passed the first step in this browser, unless their password has changed since."""
     pending = request.session.get(PENDING)
     if not pending or pending["until"] < time.time():
         return None
